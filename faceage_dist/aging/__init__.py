@@ -1,0 +1,1 @@
+"""The aging methods, and the one pipeline that decomposes, transforms and renders."""

@@ -1,0 +1,1 @@
+"""Genetic programming and the genetic algorithm over arrays. Knows nothing of faces."""

@@ -1,0 +1,1 @@
+"""Photo and landmark files, detection, markups, and photo <-> (geometry, texture)."""

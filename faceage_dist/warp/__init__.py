@@ -1,0 +1,1 @@
+"""Piecewise affine, RBF and NURBF warps."""
