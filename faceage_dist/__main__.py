@@ -1,0 +1,3 @@
+from faceage_dist.cli.main import main
+
+main()

@@ -1,0 +1,47 @@
+"""Options and output that commands share."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from faceage_dist.errors import InputError
+
+if TYPE_CHECKING:
+    from faceage_dist.settings import Settings
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document; progress goes to stderr.")]
+Db = Annotated[str | None, typer.Option("--db", help="A database: a folder or an s3:// URL.")]
+Out = Annotated[str, typer.Option("--out", help="The folder to write to.")]
+Method = Annotated[
+    str | None,
+    typer.Option(
+        "--method",
+        help="evolved (the default), local-mean, ethnicity-mean, gender-mean, global-mean, prototype, appearance "
+        "or lookup.",
+    ),
+]
+Preset = Annotated[str | None, typer.Option("--preset", help="fast, default or paper.")]
+Seed = Annotated[int | None, typer.Option("--seed", help="The same seed gives the same pixels.")]
+SetValues = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting, such as gp.generations=200.")
+]
+ShapeStrength = Annotated[float | None, typer.Option("--shape-strength", help="Scales the change of shape.")]
+TextureStrength = Annotated[float | None, typer.Option("--texture-strength", help="Scales the change of skin and hair.")]
+Address = Annotated[str | None, typer.Option("--address", help="Run on the Ray cluster at this address.")]
+Workers = Annotated[int | None, typer.Option("--workers", min=1, help="How many work at once; one a core by default.")]
+
+
+def settings_from(set_values: list[str] | None, **flags: Any) -> "Settings":
+    from faceage_dist.settings import make_settings
+
+    for text in set_values or []:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"--set {text}: write it as KEY=VALUE")
+        flags[key.strip()] = value.strip()
+    return make_settings(flags)
+
+
+def emit(as_json: bool, document: Any, text: str) -> None:
+    print(json.dumps(document, indent=2) if as_json else text)

@@ -1,0 +1,56 @@
+"""A photo as a geometry and a shape-free texture."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from faceage_dist.faces.markup import CANVAS, FACE_POINTS, REFERENCE, TRIANGLES, mesh, similarity, transform, with_head
+from faceage_dist.faces.photo import Photo
+from faceage_dist.warp.piecewise import piecewise_map
+
+_REFERENCE_MESH = mesh(REFERENCE)
+
+
+@dataclass(frozen=True)
+class Face:
+    geometry: np.ndarray
+    """(P, 2) float32, turned, scaled and shifted onto the reference."""
+    texture: np.ndarray
+    """(H, W, 3) uint8 RGB: the photo warped onto the reference geometry."""
+    mask: np.ndarray
+    """(H, W) bool: where the photo covers the texture."""
+    to_photo: np.ndarray
+    """(2, 3): from the frame of `geometry` to the photo's pixels."""
+    grey: bool
+
+
+def decompose(photo: Photo, face_points: np.ndarray) -> Face:
+    to_photo = similarity(REFERENCE[:FACE_POINTS], face_points)
+    landmarks = with_head(face_points)
+    texture, mask = sample_texture(photo.pixels, landmarks)
+    geometry = transform(cv2.invertAffineTransform(to_photo), landmarks).astype(np.float32)
+    return Face(geometry, texture, mask, to_photo, photo.grey)
+
+
+def sample_texture(pixels: np.ndarray, landmarks: np.ndarray, zoom: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """The texture and its mask, on a canvas `zoom` times the usual size, given all P landmarks in the photo."""
+    points = mesh(landmarks)
+    size = np.array(pixels.shape[1::-1])
+    low = np.clip(np.floor(points.min(axis=0)) - 2, 0, size - 1).astype(int)
+    high = np.clip(np.ceil(points.max(axis=0)) + 3, low + 1, size).astype(int)
+    crop = pixels[low[1] : high[1], low[0] : high[0]]
+    # Sampling skips pixels, so a large face is first averaged down to near the canvas's scale.
+    shrink = np.hypot(*similarity(REFERENCE, landmarks)[0, :2]) / zoom / 1.25
+    shrunk = np.maximum(np.rint((high - low) / max(shrink, 1)), 1).astype(int)
+    crop = cv2.resize(crop, tuple(shrunk.tolist()), interpolation=cv2.INTER_AREA)
+    points = (points - low + 0.5) * shrunk / (high - low) - 0.5
+    where = piecewise_map(points, (_REFERENCE_MESH + 0.5) * zoom - 0.5, TRIANGLES, (CANVAS[0] * zoom, CANVAS[1] * zoom))
+    mask = cv2.inRange(where, (-0.5, -0.5), tuple((shrunk - 0.5).tolist()))
+    return cv2.remap(crop, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE), mask > 0  # type: ignore[call-overload]
+
+
+def reshape_texture(texture: np.ndarray, geometry: np.ndarray) -> np.ndarray:
+    """A texture drawn on the canvas with the shape `geometry`."""
+    where = piecewise_map(_REFERENCE_MESH, mesh(geometry), TRIANGLES, CANVAS)
+    return cv2.remap(texture, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
