@@ -1,0 +1,108 @@
+"""Start a Ray node under a supervising process of our own, with settings that keep Ray off the network."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import psutil
+from platformdirs import user_cache_dir
+
+from faceage_dist.errors import FaceageError
+from faceage_dist.runtime.threads import ONE_THREAD
+
+LOOPBACK = "127.0.0.1"
+EMBEDDED = "faceage_embedded"  # a Ray resource that marks a node as one program's own
+
+_FOLDER_SETTINGS = ("FACEAGE_CACHE", "FACEAGE_MODELS", "NUMBA_CACHE_DIR")
+
+RAY_SETTINGS = {
+    "RAY_AUTH_MODE": "token",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "",  # or Ray reports that reporting is off
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or Ray uploads the working directory
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "20",  # a lost head never comes back with its state
+}
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    cpus: int
+    host: str = LOOPBACK
+    join: str | None = None  # the head's address; without one, this node is the head
+    port: int | None = None
+    jobs_port: int | None = None
+    embedded: bool = False  # ends with the process that started it, and takes no jobs
+
+
+@dataclass(frozen=True)
+class Node:
+    pid: int  # of the supervisor: every process of the node descends from it and ends with it
+    address: str  # of the head
+    scratch: str
+
+
+def is_loopback(address: str) -> bool:
+    return address.split(":")[0] in (LOOPBACK, "localhost")
+
+
+def launch_node(spec: NodeSpec, credentials: Mapping[str, str]) -> subprocess.Popen[str]:
+    environment = {
+        # Ray's processes get a private HOME, so whatever is found through the real one is spelt out.
+        "FACEAGE_CACHE": user_cache_dir("faceage"),
+        "XDG_CACHE_HOME": str(Path.home() / ".cache"),
+        **{name: value for name, value in os.environ.items() if not name.startswith(("RAY_AUTH", "RAY_ADDRESS"))},
+        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+        # Left on, Ray swaps a loopback address for a public one and listens on every interface.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if is_loopback(spec.host) else "1",
+        **forwarded_settings(),
+        **ONE_THREAD,
+        **RAY_SETTINGS,
+        **credentials,
+    }
+    return subprocess.Popen(
+        [sys.executable, "-m", "faceage_dist.runtime.ray_node", json.dumps(asdict(spec))],
+        env=environment,
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def await_node(supervisor: subprocess.Popen[str]) -> Node:
+    assert supervisor.stdout
+    with supervisor.stdout as pipe:
+        answer = json.loads(pipe.readline() or '{"error": "its process ended without a word"}')
+    if "error" in answer:
+        supervisor.wait()
+        raise FaceageError(f"Ray could not start: {answer['error']}")
+    return Node(**answer)
+
+
+def kill_node(supervisor: int) -> None:
+    """Kill what a supervisor started: its descendants, and those of its session that have lost their parent."""
+    doomed = set(psutil.Process().children(recursive=True)) if supervisor == os.getpid() else set()
+    for process in psutil.process_iter():
+        with suppress(OSError):
+            if os.getsid(process.pid) == supervisor and process.pid != os.getpid():
+                doomed.add(process)
+    for process in doomed:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(list(doomed), timeout=1)
+
+
+def forwarded_settings() -> dict[str, str]:
+    """The cache and S3 settings of this process, for work that runs elsewhere on its behalf."""
+    return {
+        name: str(Path(value).absolute()) if name in _FOLDER_SETTINGS else value
+        for name, value in os.environ.items()
+        if value and (name in _FOLDER_SETTINGS or name.startswith("AWS_"))
+    }

@@ -1,0 +1,33 @@
+"""Choose where work runs: on threads, on an embedded Ray, or on a cluster."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from faceage_dist.errors import InputError
+from faceage_dist.runtime.executor import Executor, InProcess
+from faceage_dist.runtime.threads import single_threaded, usable_cores
+
+JOB_CLUSTER = "FACEAGE_JOB_CLUSTER"  # set in a submitted job, to the address of the cluster that runs it
+
+
+@contextmanager
+def open_executor(
+    ray: bool, address: str | None = None, workers: int | None = None, visible: Sequence[str] = ()
+) -> Iterator[Executor]:
+    """An executor with `workers` workers, by default one a core.
+
+    It is the cluster at `address` ("auto": the one that this machine is part of) or that of the submitted job that
+    we are in; otherwise an embedded Ray if `ray`, and threads if not. Each worker must see the `visible` locations.
+    """
+    if workers is not None and workers < 1:
+        raise InputError(f"--workers must be at least 1, not {workers}.")
+    single_threaded()
+    address = address or os.environ.get(JOB_CLUSTER)
+    if not (ray or address):
+        yield InProcess(workers or usable_cores())
+        return
+    from faceage_dist.runtime.ray_session import ray_pool
+
+    with ray_pool(address, workers, visible) as pool:
+        yield pool

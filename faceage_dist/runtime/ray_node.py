@@ -1,0 +1,88 @@
+"""The process that supervises one Ray node, and leaves neither a process nor a file behind when it ends."""
+
+import json
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TextIO
+
+from faceage_dist.runtime.nodes import EMBEDDED, LOOPBACK, Node, NodeSpec, kill_node
+
+LONGEST_TEMP_FOLDER = 24  # Ray's socket paths lie under it, and hold 107 bytes
+
+
+def start_ray(spec: NodeSpec, scratch: Path) -> Any:
+    # With this file in its home, Ray doesn't ask cloud metadata services where it is running.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    os.environ["HOME"] = str(scratch)
+    # Not `ray start`: that refuses workers on loopback, and opens a Ray Client port that we have no use for.
+    from ray._private.node import Node as RayNode
+    from ray._private.parameter import RayParams
+
+    if spec.embedded:
+        RayNode.start_api_server = lambda *_, **__: None  # seconds of start-up, for jobs and usage reports alone
+    parameters = RayParams(
+        node_ip_address=spec.host,
+        gcs_address=spec.join,
+        gcs_server_port=spec.port,
+        num_cpus=spec.cpus,
+        num_gpus=0,
+        resources={EMBEDDED: 1} if spec.embedded else None,
+        temp_dir=str(scratch / "r"),  # Ray opens its folder to everyone, so it goes inside one that is closed
+        include_dashboard=not (spec.embedded or spec.join),
+        dashboard_host=LOOPBACK,
+        dashboard_port=spec.jobs_port,
+        dashboard_agent_listen_port=0,
+        include_log_monitor=False,
+        no_monitor=True,
+    )
+    return RayNode(parameters, head=not spec.join, shutdown_at_exit=False, spawn_reaper=True)
+
+
+def supervise(spec: NodeSpec, scratch: Path, answer: TextIO) -> None:
+    try:
+        node = start_ray(spec, scratch)
+    except Exception as error:
+        print(json.dumps({"error": str(error)}), file=answer, flush=True)
+        return
+    print(json.dumps(asdict(Node(os.getpid(), node.address, str(scratch)))), file=answer, flush=True)
+    while not any(name in ("raylet", "gcs_server") for name, _ in node.dead_processes()):
+        threading.Event().wait(0.5)
+
+
+def stop_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)  # returns when the pipe closes, however its other end died
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+
+def main() -> None:
+    spec = NodeSpec(**json.loads(sys.argv[1]))
+    answer = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    folder = tempfile.gettempdir()
+    scratch = Path(
+        tempfile.mkdtemp(prefix="fa", dir=folder if len(os.fsencode(folder)) <= LONGEST_TEMP_FOLDER else "/tmp")
+    )
+
+    def end(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        kill_node(os.getpid())
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)
+
+    try:
+        signal.signal(signal.SIGTERM, end)
+        if spec.embedded:
+            threading.Thread(target=stop_with_parent, daemon=True).start()
+        supervise(spec, scratch, answer)
+    finally:
+        end()
+
+
+if __name__ == "__main__":
+    main()
