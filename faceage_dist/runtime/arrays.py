@@ -1,0 +1,150 @@
+"""Write-once Zarr arrays, each a single shard of checksummed chunks of rows.
+
+Zarr writes them, and any Zarr 3 reader opens them. They are read here straight from the shard, because Zarr
+turns a missing chunk into zeros and spends a millisecond on each read.
+"""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import google_crc32c
+import numpy as np
+from numcodecs import VLenUTF8, Zstd
+
+from faceage_dist.errors import FaceageError
+from faceage_dist.runtime.storage import Folder
+
+CHUNK_BYTES = 1 << 18
+METADATA = "zarr.json"
+
+
+class DamagedData(FaceageError):
+    """Stored data is missing or fails its checksum."""
+
+
+def write_group(folder: Folder, attributes: Mapping[str, Any] | None = None) -> None:
+    """Mark `folder` as a Zarr group."""
+    document = {"zarr_format": 3, "node_type": "group", "attributes": dict(attributes or {})}
+    folder.write(METADATA, json.dumps(document).encode())
+
+
+def write_arrays(
+    folder: Folder,
+    arrays: Mapping[str, np.ndarray],
+    chunk_rows: Mapping[str, int] | None = None,
+    attributes: Mapping[str, Any] | None = None,
+) -> None:
+    """Write a group of arrays of numbers or text, of one or more dimensions.
+
+    A chunk is the least that can be read: `chunk_rows[name]` rows, or else about 256 KiB.
+    """
+    import zarr
+    from zarr.codecs import Crc32cCodec, ZstdCodec
+
+    for name, values in arrays.items():
+        row_shape = tuple(max(1, side) for side in values.shape[1:])
+        rows = (chunk_rows or {}).get(name, CHUNK_BYTES // (values.itemsize * math.prod(row_shape)))
+        rows = max(1, min(rows, len(values)))
+        files: dict[str, Any] = {}
+        array = zarr.create_array(
+            files,
+            shape=values.shape,
+            dtype=str if values.dtype.kind in "UTO" else values.dtype,
+            chunks=(rows, *row_shape),
+            shards=(rows * max(1, math.ceil(len(values) / rows)), *row_shape),
+            compressors=[ZstdCodec(level=1), Crc32cCodec()],
+            chunk_key_encoding={"name": "default", "separator": "."},
+            config={"write_empty_chunks": True},
+        )
+        if values.size:
+            array[...] = values
+        for key, content in files.items():
+            folder.write(f"{name}/{key}", content.to_bytes())
+    write_group(folder, attributes)
+
+
+def _verified(data: bytes) -> bytes:
+    content = data[:-4]
+    if not content or google_crc32c.value(content) != int.from_bytes(data[-4:], "little"):
+        raise ValueError("wrong checksum")
+    return content
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    """An array that `write_arrays` wrote, read by rows: `array[3]`, `array[2:5]`, `array[[7, 1]]`."""
+
+    folder: Folder
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError as error:
+            raise DamagedData(f"{error.filename} is missing") from None
+        except (ValueError, LookupError, TypeError, ArithmeticError) as error:
+            raise DamagedData(f"{self.folder} is damaged: {error}") from None
+
+    @cached_property
+    def _layout(self) -> tuple[tuple[int, ...], np.dtype, int]:
+        with self._reading():
+            document = json.loads(self.folder.read(METADATA))
+            shape = tuple(map(int, document["shape"]))
+            dtype = np.dtype(object if document["data_type"] == "string" else document["data_type"])
+            rows = int(document["codecs"][0]["configuration"]["chunk_shape"][0])
+            if rows < 1 or min(shape) < 0:
+                raise ValueError("impossible shape")
+            return shape, dtype, rows
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._layout[0]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @property
+    def _shard(self) -> str:
+        return "c" + ".0" * len(self.shape)
+
+    @cached_property
+    def _index(self) -> list[list[int]]:
+        """The offset and length of each chunk, from the end of the shard."""
+        chunks = math.ceil(len(self) / self._layout[2])
+        return (
+            np.frombuffer(_verified(self.folder.read(self._shard, -(16 * chunks + 4))), "<u8").reshape(-1, 2).tolist()
+        )
+
+    def _chunk(self, number: int) -> np.ndarray:
+        shape, dtype, rows = self._layout
+        with self._reading():
+            content = Zstd().decode(_verified(self.folder.read(self._shard, *self._index[number])))
+            values = VLenUTF8().decode(content) if dtype.kind == "O" else np.frombuffer(content, dtype)
+            return values.reshape(rows, *shape[1:])
+
+    def __getitem__(self, rows: int | np.integer | slice | Sequence[int] | np.ndarray) -> np.ndarray:
+        """Text comes back as an array of `str` objects."""
+        shape, dtype, step = self._layout
+        if isinstance(rows, int | np.integer):
+            return self[[int(rows)]][0]
+        if 0 in shape[1:] or not shape[0]:
+            return np.empty(shape, dtype)[rows]
+        if isinstance(rows, slice) and rows.step is None:
+            start, stop, _ = rows.indices(len(self))
+            chunks = [self._chunk(number) for number in range(start // step, math.ceil(stop / step))]
+            return np.concatenate([np.empty((0, *shape[1:]), dtype), *chunks])[start % step :][: max(0, stop - start)]
+        wanted = np.arange(len(self))[rows]
+        result = np.empty((len(wanted), *shape[1:]), dtype)
+        for number in set((wanted // step).tolist()):
+            inside = wanted // step == number
+            result[inside] = self._chunk(number)[wanted[inside] % step]
+        return result
+
+
+def read_array(folder: Folder, name: str) -> np.ndarray:
+    return StoredArray(folder / name)[:]
