@@ -37,6 +37,26 @@ class GASettings(Section):
     fitness_size: int = Field(32, ge=16, le=256)
 
 
+class ExampleSettings(Section):
+    """The example pairs, and the local models that are built on them."""
+
+    pairs: int = Field(150, ge=2, le=2000)
+    nearest: int = Field(15, ge=1, le=200)
+    tolerance: float = Field(0.2, gt=0, le=1)
+    modes: int = Field(8, ge=1, le=200)
+    mean: Literal["averages", "pairs"] = "averages"
+    predictor: Literal["gp", "ridge"] = "gp"
+
+
+class FinishSettings(Section):
+    """What the pipeline adds to every method's change."""
+
+    reach_age: bool = True
+    detail: float = Field(1.0, ge=0, le=3)
+    hair: bool = True
+    skull: bool = True
+
+
 class EstimationSettings(Section):
     estimator: Literal["default", "linear"] = "default"
     grey: bool = False
@@ -49,6 +69,8 @@ class Settings(Section):
     shape_strength: float = Field(1.0, ge=0, le=3)
     texture_strength: float = Field(1.0, ge=0, le=3)
     warp: Literal["nurbf", "rbf", "piecewise"] = "nurbf"
+    examples: ExampleSettings = ExampleSettings()
+    finish: FinishSettings = FinishSettings()
     gp: GPSettings = GPSettings()
     ga: GASettings = GASettings()
     estimation: EstimationSettings = EstimationSettings()
@@ -58,6 +80,14 @@ PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"gp.generations": 15, "ga.generations": 0},
     "default": {},
     "paper": {
+        "examples.pairs": 22,
+        "examples.nearest": 22,
+        "examples.modes": 21,
+        "examples.mean": "pairs",
+        "finish.reach_age": False,
+        "finish.detail": 0,
+        "finish.hair": False,
+        "finish.skull": False,
         "gp.generations": 500,
         "gp.population": 200,
         "gp.selection": "proportionate",

@@ -1,0 +1,45 @@
+"""The person to be aged, with all that is known of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faceage_dist.database.store import Database
+from faceage_dist.faces.face import Face, decompose
+from faceage_dist.faces.photo import Photo
+
+
+@dataclass(frozen=True)
+class Kin:
+    """Another photo of the subject, or one of a relative."""
+
+    face: Face
+    age: float
+    gender: str
+    same_person: bool
+
+
+@dataclass(frozen=True)
+class Subject:
+    photo: Photo
+    face: Face
+    age: float
+    gender: str = ""
+    ethnicity: str = ""
+    left_out: frozenset[str] = frozenset()
+    """Database people who are the subject: nothing is fitted on them."""
+    age_interval: tuple[float, float] | None = None
+    """Set where the age was estimated."""
+    kin: tuple[Kin, ...] = ()
+    keep: np.ndarray | None = None
+    """The size of the photo, from 0 to 1: where its pixels keep their colour."""
+    chosen: frozenset[str] = frozenset()
+    """The only database people to take examples from, if any."""
+    barred: frozenset[str] = frozenset()
+
+
+def subject_from_row(database: Database, row: int) -> Subject:
+    catalog, photo = database.catalog, database.photo(row)
+    face = decompose(photo, database.face_points(row))
+    labels = float(catalog.age[row]), str(catalog.gender[row]), str(catalog.ethnicity[row])
+    return Subject(photo, face, *labels, frozenset({str(catalog.person[row])}))

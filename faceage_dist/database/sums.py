@@ -1,0 +1,84 @@
+"""Sums of tones by age and group: the precomputed form of the global, gender and ethnic-group models.
+
+The sums are integers, so taking a person's photos out again is exact.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from faceage_dist.database.population import Population
+from faceage_dist.database.store import Database
+from faceage_dist.faces.markup import CANVAS
+from faceage_dist.faces.quality import photo_quality
+from faceage_dist.faces.tone import HALF, fold, tone_of
+from faceage_dist.models.ages import growth
+
+TONE_UNIT = 512
+_BAND_WIDTH = 0.1
+_MOST_GROUPS = 12
+_BLOCK = 128
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Each row's age band (-1 without an age) and stratum: its source, gender and ethnic group together."""
+
+    band: np.ndarray
+    stratum: np.ndarray
+
+
+def cells_of(database: Database) -> Cells:
+    def compute() -> dict[str, np.ndarray]:
+        catalog = database.catalog
+        stratum = np.zeros(len(catalog.age), np.int64)
+        for labels in (catalog.source, catalog.gender, catalog.ethnicity):
+            _, numbers, counts = np.unique(labels, return_inverse=True, return_counts=True)
+            # Rare labels share one stratum, or free-form ones would make the sums as large as the database.
+            common = np.isin(numbers, np.argsort(-counts, kind="stable")[:_MOST_GROUPS])
+            stratum = stratum * (len(counts) + 1) + np.where(common, numbers + 1, 0)
+        return {"band": np.nan_to_num(growth(catalog.age) // _BAND_WIDTH, nan=-1).astype(int), "stratum": stratum}
+
+    return Cells(**database.cached("cells", compute))
+
+
+def contribution(texture: np.ndarray, grey: bool) -> np.ndarray:
+    """What a stored texture adds to a sum, folded: three tones, then its counts for brightness and for colour."""
+    covered = texture[..., 3] // 255
+    tone = np.rint(tone_of(texture[..., :3]) * TONE_UNIT).astype(np.int16)
+    whole = cv2.merge([cv2.copyTo(tone, covered), covered.astype(np.int16), covered.astype(np.int16)])
+    if grey:
+        whole[..., [1, 2, 4]] = 0
+    return fold(whole)
+
+
+def band_summary(database: Database, band: int) -> dict[str, np.ndarray]:
+    """One age band: its `strata` with their `sums`, and its `rows` with their `quality`."""
+
+    def compute() -> dict[str, np.ndarray]:
+        cells = cells_of(database)
+        rows = np.flatnonzero(cells.band == band)
+        strata, places = np.unique(cells.stratum[rows], return_inverse=True)
+        sums = np.zeros((len(strata), CANVAS[0], HALF, 5), np.int32)
+        quality = []
+        for start in range(0, len(rows), _BLOCK):
+            block = rows[start : start + _BLOCK]
+            for row, place, texture in zip(block, places[start:], database.textures(block), strict=False):
+                sums[place] += contribution(texture, database.catalog.grey[row])
+                quality.append(photo_quality(texture))
+        return {"strata": strata, "sums": sums, "rows": rows, "quality": np.array(quality, np.float32)}
+
+    return database.cached(f"band-{band}", compute)
+
+
+def cell_sum(population: Population, band: int, stratum: int) -> np.ndarray:
+    """The sum over one band and stratum, without the people left out."""
+    database, cells = population.database, cells_of(population.database)
+    summary = band_summary(database, band)
+    total = summary["sums"][np.searchsorted(summary["strata"], stratum)]
+    rows = summary["rows"]
+    if len(barred := rows[~population.usable[rows] & (cells.stratum[rows] == stratum)]):
+        for row, texture in zip(barred, database.textures(barred), strict=True):
+            total = total - contribution(texture, database.catalog.grey[row])
+    return total
