@@ -1,0 +1,64 @@
+"""The non-uniform radial basis function (NURBF) of Hubball, Chen and Grant. Lengths are in canvas pixels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import sposv
+
+from faceage_dist.warp.kernels import shaped_kernels
+
+# The uniform RBF's radius, as a share of the controls' root mean square distance from their centre.
+RADIUS_SHARE = 0.6
+# Eyelid and lip points nearly coincide. Undamped, the solve would make the whole face ring to tell them apart.
+DAMPING = 1e-3
+
+
+@dataclass(frozen=True)
+class Nurbf:
+    """The kernels of u controls: each has a weight, and an outline through v polar sub-controls."""
+
+    angles: np.ndarray  # (u, v) radians from +x toward +y, rising along a row and within one turn
+    radii: np.ndarray  # (u, v)
+    weights: np.ndarray  # (u,) positive, summing to one
+
+
+def uniform(controls: np.ndarray, sub_controls: int, radius: float | None = None) -> Nurbf:
+    """The ordinary RBF on `controls` (u, 2): round kernels of one radius and weight."""
+    if radius is None:
+        radius = RADIUS_SHARE * float(np.sqrt(controls.var(axis=0).sum()))
+    count = len(controls)
+    angles = np.tile(np.linspace(0, 2 * np.pi, sub_controls, endpoint=False), (count, 1))
+    return Nurbf(angles, np.full(angles.shape, radius), np.full(count, 1 / count))
+
+
+def packed(*arrays: np.ndarray) -> list[np.ndarray]:
+    """As the compiled kernels take them, so that each is compiled once."""
+    return [np.array(array, np.float32, order="C") for array in arrays]
+
+
+def influence_at(nurbf: Nurbf, controls: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(u, n): each control's share in the move of each of `points` (n, 2). The shares of a point sum to one."""
+    kernels = np.empty((len(controls), len(points)), np.float32)
+    shaped_kernels(*packed(points.T, controls, nurbf.angles, nurbf.radii, nurbf.weights), kernels)
+    kernels *= 1 / kernels.sum(axis=0)
+    return kernels
+
+
+def influence(nurbf: Nurbf, controls: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """(u, H, W): each control's influence field over the canvas."""
+    return influence_at(nurbf, controls, lattice(np.arange(shape[1]), np.arange(shape[0]))).reshape(-1, *shape)
+
+
+def solve(at_controls: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """The coefficients (u, k) that give the controls their `moves` (u, k), from the influence (u, u) at the controls.
+
+    They are damped toward the moves themselves, which are the coefficients as the paper prints them.
+    """
+    normal = at_controls @ at_controls.T
+    normal.flat[:: len(normal) + 1] += DAMPING
+    return moves + sposv(normal.T, at_controls @ (moves - at_controls.T @ moves), overwrite_a=True)[1]
+
+
+def lattice(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """(len(ys) * len(xs), 2): every x with every y, row by row."""
+    return np.stack(np.meshgrid(xs, ys), dtype=np.float32).reshape(2, -1).T
