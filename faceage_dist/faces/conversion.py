@@ -1,20 +1,112 @@
-"""Outside markups to the 68 face points."""
+"""Outside markups to the 68 face points.
+
+A conversion is a (68, n) matrix whose rows sum to 1: each face point is a weighted mean of the given points, so it
+holds at any size, position and tilt.
+"""
 
 from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from faceage_dist.errors import InputError
 from faceage_dist.faces.landmark_files import checked_points
+from faceage_dist.faces.markup import FACE_POINTS, PUPIL_DISTANCE, PUPILS, REFERENCE
 from faceage_dist.faces.photo import Photo
+
+MAPS_FILE = Path(__file__).with_name("landmark_maps.npz")
+WEBMORPH_POINTS = 189
+
+_MEAN_FACE = REFERENCE[:FACE_POINTS]
+_WORST_MISFIT = 0.9  # pupil distances
+_LEAST_PUPIL_DISTANCE = 4  # pixels
+_LEAST_INSIDE = 0.6  # share of the points that lie in the photo
 
 
 class UnknownMarkup(InputError):
     """No conversion is known for this number of points; one can be learned from annotated photos."""
 
 
+@cache
+def shipped_map(markup: str) -> np.ndarray:
+    """The conversion from "mesh", "ibug" or "webmorph"."""
+    with np.load(MAPS_FILE) as maps:
+        weights = maps[markup].astype(np.float64)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
 def to_face_points(points: np.ndarray, photo: Photo, name: str, learned: Mapping[int, np.ndarray] = {}) -> np.ndarray:
+    """The (68, 2) face points of a user's landmarks, checked to be a face that lies in the photo.
+
+    `learned` holds conversions by their number of points. Markups of equal count are told apart by their shape.
+    """
     points = checked_points(points, name)
-    if len(points) != 68:
-        raise UnknownMarkup(f"{name}: {len(points)} points are no known markup")
-    return points
+    count = len(points)
+    readings = {}
+    if count == FACE_POINTS:
+        readings = {"FG-NET's": points, "iBUG's": shipped_map("ibug") @ points}
+    elif count == WEBMORPH_POINTS:
+        readings = {"WebMorph's": shipped_map("webmorph") @ points}
+    if count in learned:
+        readings["the database's"] = learned[count] @ points
+    if not readings:
+        raise UnknownMarkup(
+            f"{name}: {count} points are no known markup (FG-NET's 68, iBUG's 68, WebMorph's {WEBMORPH_POINTS}). "
+            "Import photos that have these points to teach it to a database, or leave the points out"
+        )
+    face_points = min(readings.values(), key=misfit)
+    if misfit(face_points) > _WORST_MISFIT:
+        raise InputError(
+            f"{name}: the {count} points don't form a face in {' or '.join(readings)} markup; "
+            "they are in another markup or order, or one is far out of place"
+        )
+    _check_placing(face_points, photo, name)
+    return face_points
+
+
+def misfit(face_points: np.ndarray) -> float:
+    """How far the worst point is from the mean face's, in pupil distances, after the best affine map onto it."""
+    return float(np.linalg.norm(_affine_fit(face_points)[1], axis=1).max() / PUPIL_DISTANCE)
+
+
+def _affine_fit(face_points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    given, mean = face_points - face_points.mean(axis=0), _MEAN_FACE - _MEAN_FACE.mean(axis=0)
+    linear = np.linalg.lstsq(given, mean)[0]
+    return linear, given @ linear - mean
+
+
+def _check_placing(face_points: np.ndarray, photo: Photo, name: str) -> None:
+    height, width = photo.pixels.shape[:2]
+    linear = _affine_fit(face_points)[0]
+    if np.linalg.det(linear) < 0:
+        raise InputError(f"{name}: the points form a mirrored face: left and right, or x and y, are swapped")
+    if np.linalg.norm(np.subtract(*face_points[PUPILS])) < _LEAST_PUPIL_DISTANCE:
+        raise InputError(f"{name}: the pupils are under {_LEAST_PUPIL_DISTANCE} pixels apart; points must be in pixels")
+    if np.linalg.cond(linear) > 2.5:
+        raise InputError(f"{name}: the points form a face that is squashed or in profile")
+    if ((face_points >= -1) & (face_points <= [width, height])).all(axis=1).mean() < _LEAST_INSIDE:
+        raise InputError(
+            f"{name}: the points lie largely outside {photo.name} ({width} x {height} pixels), "
+            "so they belong to another photo or another size of it"
+        )
+
+
+def learn_conversion(foreign: np.ndarray, detected: np.ndarray, ridge: float = 0.3) -> np.ndarray:
+    """The conversion that best gives `detected` (k, 68, 2) from the same faces' `foreign` points (k, n, 2).
+
+    The weights are those of locally linear embedding (Roweis and Saul, 2000), with a ridge penalty that grows with
+    a point's distance from the one it predicts. So from few faces, even one, it interpolates between neighbours.
+    """
+    centre = detected.mean(axis=1, keepdims=True)
+    scale = np.linalg.norm(np.diff(detected[:, PUPILS], axis=1), axis=2, keepdims=True)
+    given, wanted = (np.hstack(list((points - centre) / scale)) for points in (foreign, detected))
+    gram = given @ given.T
+    rows = []
+    for target in wanted:
+        cross = given @ target
+        scatter = gram - cross - cross[:, None] + target @ target  # of the given points about the target
+        penalty = ridge * np.diag(scatter) / len(foreign) + 1e-8
+        weights = np.linalg.solve(scatter + np.diag(penalty), np.ones(len(gram)))
+        rows.append(weights / weights.sum())
+    return np.array(rows)
