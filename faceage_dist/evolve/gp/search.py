@@ -1,0 +1,85 @@
+"""One run of evolution: a population looks for the term that the sum lacks, and starts afresh when it has found one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from faceage_dist.evolve.gp import kernels
+from faceage_dist.evolve.gp.kernels import CHAMPION, MAX_SIZE, Goal, Population, Rules
+from faceage_dist.evolve.gp.sums import NODE_COST, Cases, Fit, Sum, fit_sum, independent_cases, scoring_rows, with_term
+from faceage_dist.evolve.gp.terms import term_at
+from faceage_dist.settings import GPSettings
+
+# Rows are padded, with cases of no weight, to whole passes of the vectorised loops.
+LANES = 32
+# The share of a node's cost that tournaments charge for it.
+PARSIMONY = 0.05
+
+
+@dataclass(frozen=True)
+class Run:
+    linear: Sum
+    sums: list[Sum]  # at each generation kept
+    errors: np.ndarray  # (generations + 1,)
+    evaluations: int
+    nodes_scored: int
+
+
+def breeding_rules(settings: GPSettings, variables: int) -> Rules:
+    tournament = settings.tournament_size if settings.selection == "tournament" else 0
+    rates = settings.crossover_rate, settings.node_mutation_rate, settings.subtree_mutation_rate
+    return Rules(variables, settings.max_depth, tournament, *map(float, rates))
+
+
+def empty_population(columns: np.ndarray, count: int, seed: int) -> Population:
+    variables, cases = columns.shape
+    # Two generations that share nothing, a champion and a child in the making. Rows never used cost no memory.
+    capacity = 1 + variables + (2 * count + 4) * MAX_SIZE
+    trees = Population(
+        nodes=np.empty((capacity, 6), np.int32),
+        values=np.empty((capacity, -(-cases // LANES) * LANES), np.float32),
+        freed=np.empty(capacity, np.int32),
+        state=np.array([seed, 1 + variables, 0, 0, 0, 0], np.int64),
+        roots=np.zeros((2, count), np.int32),
+        gains=np.zeros((2, count)),
+        mates=np.zeros(count, np.int32),
+        scratch=np.zeros(2 * MAX_SIZE, np.int32),
+    )
+    # These rows have one user that never lets go.
+    trees.nodes[0] = kernels.CONSTANT, 0, 0, 0, -1, 1
+    trees.nodes[1 : 1 + variables] = kernels.VARIABLE, 0, 0, 1, 0, 1
+    trees.values[: 1 + variables] = 0
+    trees.values[1 : 1 + variables, :cases] = columns
+    return trees
+
+
+def next_goal(cases: Cases, fit: Fit, count: float, width: int) -> Goal:
+    charges = np.exp(np.arange(MAX_SIZE + 1) * (NODE_COST / count))
+    return Goal(scoring_rows(cases, fit, width), fit.error, charges, PARSIMONY * NODE_COST * fit.error / count)
+
+
+def evolve_sum(cases: Cases, target: np.ndarray, settings: GPSettings, kept: Sequence[int], seed: int) -> Run:
+    """Evolve a formula for a target of about unit variance, up to the last of the `kept` generations."""
+    variables = len(cases.columns)
+    rules = breeding_rules(settings, variables)
+    trees = empty_population(cases.columns, settings.population, seed)
+    count = independent_cases(cases, target - target @ cases.weights)
+    fit = fit_sum(cases, target, (), count)
+    goal = next_goal(cases, fit, count, trees.values.shape[1])
+    linear, sums, errors = fit.sum, [], np.empty(kept[-1] + 1)
+    done, start = 0, True
+    for generation in kept:
+        while done <= generation:
+            if start:
+                trees.state[kernels.FRESH], trees.state[kernels.FREED] = 1 + variables, 0
+                trees.nodes[: 1 + variables, kernels.USERS] = 1
+            done += kernels.advance(trees, rules, goal, goal.error, start, errors[done : generation + 1])
+            start = bool(trees.state[CHAMPION])
+            if start:
+                fit = with_term(cases, target, fit, term_at(trees, int(trees.state[CHAMPION])), count)
+                goal = next_goal(cases, fit, count, trees.values.shape[1])
+                trees.state[CHAMPION] = 0
+        sums.append(fit.sum)
+    evaluations, nodes_scored = trees.state[[kernels.EVALUATIONS, kernels.NODES_SCORED]].tolist()
+    return Run(linear, sums, np.minimum.accumulate(errors.clip(0)), evaluations, nodes_scored)
