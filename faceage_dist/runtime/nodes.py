@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import psutil
-from platformdirs import user_cache_dir
 
 from faceage_dist.errors import FaceageError
+from faceage_dist.runtime.downloads import cache_folder
 from faceage_dist.runtime.threads import ONE_THREAD
 
 LOOPBACK = "127.0.0.1"
@@ -29,12 +29,18 @@ RAY_SETTINGS = {
 }
 
 
+class TokenRefused(FaceageError):
+    def __str__(self) -> str:
+        return "The cluster refused the token. Set RAY_AUTH_TOKEN_PATH to a copy of the head's token file."
+
+
 @dataclass(frozen=True)
 class NodeSpec:
     cpus: int
     host: str = LOOPBACK
     join: str | None = None  # the head's address; without one, this node is the head
     port: int | None = None
+    jobs_host: str = LOOPBACK
     jobs_port: int | None = None
     embedded: bool = False  # ends with the process that started it, and takes no jobs
 
@@ -53,9 +59,10 @@ def is_loopback(address: str) -> bool:
 def launch_node(spec: NodeSpec, credentials: Mapping[str, str]) -> subprocess.Popen[str]:
     environment = {
         # Ray's processes get a private HOME, so whatever is found through the real one is spelt out.
-        "FACEAGE_CACHE": user_cache_dir("faceage"),
+        "FACEAGE_CACHE": str(cache_folder()),
         "XDG_CACHE_HOME": str(Path.home() / ".cache"),
         **{name: value for name, value in os.environ.items() if not name.startswith(("RAY_AUTH", "RAY_ADDRESS"))},
+        "FACEAGE_PYTHON": sys.executable,
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
         # Left on, Ray swaps a loopback address for a public one and listens on every interface.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if is_loopback(spec.host) else "1",
@@ -82,6 +89,8 @@ def await_node(supervisor: subprocess.Popen[str]) -> Node:
         answer = json.loads(pipe.readline() or '{"error": "its process ended without a word"}')
     if "error" in answer:
         supervisor.wait()
+        if "InvalidAuthToken" in answer["error"]:
+            raise TokenRefused
         raise FaceageError(f"Ray could not start: {answer['error']}")
     return Node(**answer)
 
@@ -101,8 +110,7 @@ def kill_node(supervisor: int) -> None:
 
 def forwarded_settings() -> dict[str, str]:
     """The cache and S3 settings of this process, for work that runs elsewhere on its behalf."""
-    return {
-        name: str(Path(value).absolute()) if name in _FOLDER_SETTINGS else value
-        for name, value in os.environ.items()
-        if value and (name in _FOLDER_SETTINGS or name.startswith("AWS_"))
-    }
+    from faceage_dist.runtime.s3 import s3_environment
+
+    folders = {name: str(Path(os.environ[name]).absolute()) for name in _FOLDER_SETTINGS if os.environ.get(name)}
+    return folders | s3_environment()

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TextIO
 
-from faceage_dist.runtime.nodes import EMBEDDED, LOOPBACK, Node, NodeSpec, kill_node
+from faceage_dist.runtime.nodes import EMBEDDED, Node, NodeSpec, kill_node
 
 LONGEST_TEMP_FOLDER = 24  # Ray's socket paths lie under it, and hold 107 bytes
 
@@ -35,7 +35,7 @@ def start_ray(spec: NodeSpec, scratch: Path) -> Any:
         resources={EMBEDDED: 1} if spec.embedded else None,
         temp_dir=str(scratch / "r"),  # Ray opens its folder to everyone, so it goes inside one that is closed
         include_dashboard=not (spec.embedded or spec.join),
-        dashboard_host=LOOPBACK,
+        dashboard_host=spec.jobs_host,
         dashboard_port=spec.jobs_port,
         dashboard_agent_listen_port=0,
         include_log_monitor=False,

@@ -11,8 +11,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from faceage_dist.errors import FaceageError, InputError
+from faceage_dist.runtime.cluster import credentials, reach
 from faceage_dist.runtime.executor import Executor
-from faceage_dist.runtime.nodes import EMBEDDED, RAY_SETTINGS, NodeSpec, await_node, is_loopback, launch_node
+from faceage_dist.runtime.nodes import (
+    EMBEDDED,
+    RAY_SETTINGS,
+    NodeSpec,
+    TokenRefused,
+    await_node,
+    is_loopback,
+    launch_node,
+)
+from faceage_dist.runtime.progress import say
 from faceage_dist.runtime.threads import usable_cores
 
 
@@ -42,8 +52,6 @@ def ray_pool(address: str | None, workers: int | None, visible: Sequence[str]) -
 
 
 def _claim_cpus(workers: int | None, total: Mapping[str, float], available: Mapping[str, float]) -> tuple[int, int]:
-    from faceage_dist.runtime.progress import say
-
     cpus, free = int(total.get("CPU", 0)), int(available.get("CPU", 0))
     if not cpus:
         raise FaceageError("The cluster has no CPUs to work on. Add a node with `faceage cluster up --join`.")
@@ -57,38 +65,37 @@ def _claim_cpus(workers: int | None, total: Mapping[str, float], available: Mapp
 
 @contextmanager
 def _embedded(cpus: int) -> Iterator[None]:
-    credentials = {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_USE_TLS": "0"}
+    secret = {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_USE_TLS": "0"}
     # Leaving this block closes the supervisor's input, at which it ends the node, and waits for that.
-    with launch_node(NodeSpec(cpus, embedded=True), credentials) as supervisor:
-        with _ray_environment(credentials):
+    with launch_node(NodeSpec(cpus, embedded=True), secret) as supervisor:
+        with _ray_environment(secret):
             import ray  # noqa: F401  (while the node starts)
-        with _connected(await_node(supervisor).address, credentials):
+        with _connected(await_node(supervisor).address, secret):
             yield
 
 
 @contextmanager
 def _joined(address: str) -> Iterator[None]:
-    from faceage_dist.runtime.cluster import credentials, reach
-
-    with _connected(reach(address), credentials()):
+    with _connected(reach(address)[0], credentials()):
         yield
 
 
 @contextmanager
-def _connected(address: str, credentials: Mapping[str, str]) -> Iterator[None]:
-    with _ray_environment(credentials):
+def _connected(address: str, secret: Mapping[str, str]) -> Iterator[None]:
+    with _ray_environment(secret):
         import ray
-        from ray._private import ray_constants
-        from ray._raylet import AuthenticationTokenLoader
+        from ray._private import ray_constants, worker
+        from ray._private.authentication.authentication_token_setup import AuthenticationTokenLoader
 
         # Ray read these from the environment when it was first imported, which may not have been by us.
         ray_constants.ENABLE_RAY_CLUSTER = not is_loopback(address)
         ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
+        worker.listen_error_messages = lambda *_: None  # it prints on stdout, of deaths that the pool deals with
         AuthenticationTokenLoader.instance().reset_cache()
         try:
             ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)
         except ray.exceptions.AuthenticationError as error:
-            raise FaceageError(f"The cluster at {address} refused the token. Set RAY_AUTH_TOKEN_PATH.") from error
+            raise TokenRefused from error
         except (ConnectionError, RuntimeError) as error:
             raise FaceageError(
                 f"Can't work on the cluster at {address} from here: {error}. This machine must be one of its nodes; "
@@ -101,11 +108,11 @@ def _connected(address: str, credentials: Mapping[str, str]) -> Iterator[None]:
 
 
 @contextmanager
-def _ray_environment(credentials: Mapping[str, str]) -> Iterator[None]:
+def _ray_environment(secret: Mapping[str, str]) -> Iterator[None]:
     """Show Ray its settings, then undo them and what Ray does to the process."""
     environment, random_state = dict(os.environ), random.getstate()
     on_exception, on_terminate = sys.excepthook, signal.getsignal(signal.SIGTERM)
-    os.environ.update({**RAY_SETTINGS, **credentials})
+    os.environ.update({**RAY_SETTINGS, **secret})
     try:
         yield
     finally:

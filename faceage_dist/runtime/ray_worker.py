@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ import ray
 
 from faceage_dist.errors import FaceageError, InputError
 from faceage_dist.runtime.nodes import forwarded_settings
+from faceage_dist.runtime.storage import Folder
 from faceage_dist.runtime.threads import single_threaded
 
 WITNESSES = 20
@@ -26,21 +26,35 @@ class Expectations:
     version: str
     directory: str
     settings: dict[str, str]
-    witnesses: dict[str, list[str]]  # for each location, paths that prove it the same place and not a namesake
+    places: dict[str, "Place"]
 
     @classmethod
     def here(cls, visible: Sequence[str]) -> "Expectations":
-        witnesses = {str(location): _witnesses(str(location)) for location in visible}
-        return cls(version("faceage"), str(Path.cwd()), forwarded_settings(), witnesses)
+        places = {location: Place.at(location) for location in visible}
+        return cls(version("faceage"), str(Path.cwd()), forwarded_settings(), places)
 
 
-def _witnesses(location: str) -> list[str]:
-    if "://" in location:
-        return []
-    path = Path(location).absolute()
-    while not path.exists():  # an output that is still to be made
-        path = path.parent
-    return [str(path), *map(str, islice(path.glob("[!.]*"), WITNESSES))]
+@dataclass(frozen=True)
+class Place:
+    """A location as the driver sees it. Its contents tell it from an empty namesake on another machine."""
+
+    folder: Folder
+    contents: list[str]
+
+    @classmethod
+    def at(cls, location: str) -> "Place":
+        folder = Folder.at(location)
+        if folder.path and not folder.exists():  # an output that is still to be made
+            return cls(Folder.at(next(filter(Path.exists, folder.path.parents))), [])
+        return cls(folder, folder.list()[:WITNESSES])
+
+    def is_visible(self) -> bool:
+        try:
+            if self.contents:  # any will do: others may be deleting some meanwhile
+                return any(map(self.folder.exists, self.contents))
+            return self.folder.exists() or self.folder.path is None
+        except (OSError, FaceageError):
+            return False
 
 
 @dataclass(frozen=True)
@@ -68,14 +82,14 @@ class Worker:
     def prepare(self, expected: Expectations) -> Raised | None:
         os.environ.update(expected.settings)
         single_threaded()
-        with suppress(OSError):  # it matters only to relative paths, and those are checked below
+        with suppress(OSError):  # it matters only to relative paths, and the caller has those checked
             os.chdir(expected.directory)
         worker = f"The worker on {socket.gethostname()} ({ray.util.get_node_ip_address()})"
         if (found := version("faceage")) != expected.version:
             message = f"{worker} has faceage {found}, but this is {expected.version}. Install one version everywhere."
             return Raised.of(InputError(message))
-        for location, witnesses in expected.witnesses.items():
-            if not all(map(os.path.lexists, witnesses)):
+        for location, place in expected.places.items():
+            if not place.is_visible():
                 message = f"{worker} can't see {location}. Put it on storage that all nodes share, or at an s3:// URL."
                 return Raised.of(InputError(message))
         return None
