@@ -1,0 +1,93 @@
+"""The one way from a subject to a picture: a method's change, finished and rendered on the subject's own photo."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+
+from faceage_dist import tune as T
+from faceage_dist.aging.greying import recolour_hair
+from faceage_dist.aging.kin import toward_kin
+from faceage_dist.aging.local_warp import local_nurbf, reshaped
+from faceage_dist.aging.method import Change, Task
+from faceage_dist.aging.methods import method_named
+from faceage_dist.aging.paint import paint_skin
+from faceage_dist.aging.reach import gain_to_reach_age
+from faceage_dist.aging.skin import confined, find_skin
+from faceage_dist.aging.skull import skull_growth
+from faceage_dist.aging.subject import Subject
+from faceage_dist.aging.wrinkles import wrinkles_for
+from faceage_dist.database.store import Database
+from faceage_dist.faces.face import sample_texture
+from faceage_dist.faces.markup import FACE_POINTS, transform
+from faceage_dist.models.morphable import Traits
+from faceage_dist.runtime.executor import Executor, InProcess
+from faceage_dist.settings import Settings
+from faceage_dist.warp.nurbf import Nurbf
+
+
+@dataclass(frozen=True)
+class AgedFace:
+    pixels: np.ndarray
+    """The photo at its own size, aged."""
+    geometry: np.ndarray
+    """(P, 2), in the frame of the subject's geometry."""
+    landmarks: np.ndarray
+    """(68, 2), in the picture."""
+    texture: np.ndarray
+    target_age: float
+    record: dict[str, Any] = field(default_factory=dict)
+    nurbf: Nurbf | None = None
+    earlier: dict[int, np.ndarray] = field(default_factory=dict)
+    """The picture at earlier generations of its evolution, where asked for."""
+
+
+def age_subject(
+    subject: Subject,
+    target_age: float,
+    database: Database,
+    settings: Settings,
+    executor: Executor | None = None,
+    with_earlier: bool = False,
+) -> AgedFace:
+    method, face = method_named(settings.method), subject.face
+    if target_age == subject.age:
+        landmarks = transform(face.to_photo, face.geometry[:FACE_POINTS])
+        record = {"basis": "unchanged"}
+        return AgedFace(subject.photo.pixels, face.geometry, landmarks, face.texture, target_age, record)
+    task = Task(subject, target_age, database, settings, executor or InProcess())
+    return render(task, method(task), with_earlier)
+
+
+def render(task: Task, change: Change, with_earlier: bool = False, variant: int = 0) -> AgedFace:
+    """The picture of a change. Each `variant` takes its wrinkles from other photos."""
+    subject, face, settings = task.subject, task.subject.face, task.settings
+    skin = find_skin(face)
+
+    def fitted(traits: Traits) -> Traits:
+        return confined(task.encoding.model.keep_expression(traits), skin, face.grey)
+
+    traits, kin = fitted(change.traits), fitted(toward_kin(task)) if subject.kin else Traits.none()
+    wrinkles = wrinkles_for(task, skin, face.geometry + traits.geometry, variant)
+    gain = gain_to_reach_age(task, traits, wrinkles) if settings.finish.reach_age else 1.0
+    nurbf, warp_record = local_nurbf(task, change.examples)
+    base = subject.photo.pixels
+    if settings.finish.hair:
+        base = recolour_hair(base, face, subject.age, task.target_age, settings.texture_strength)
+
+    def picture(traits: Traits) -> tuple[np.ndarray, np.ndarray]:
+        traits = traits * gain + kin
+        moves = traits.geometry * T.shape + settings.finish.skull * skull_growth(face.geometry, subject.age, task.target_age)
+        geometry = face.geometry + moves * settings.shape_strength
+        pixels = paint_skin(base, face, traits.tone * T.tex, wrinkles, skin, settings.texture_strength)
+        if subject.keep is not None:
+            pixels = cv2.blendLinear(subject.photo.pixels, pixels, subject.keep, 1 - subject.keep)
+        return reshaped(task, pixels, geometry, nurbf), geometry
+
+    pixels, geometry = picture(traits)
+    earlier = {generation: picture(fitted(at))[0] for generation, at in change.earlier.items() if with_earlier}
+    landmarks = transform(face.to_photo, geometry)
+    record = change.record | warp_record | {"gain": round(gain, 2), "wrinkles_from": wrinkles.donors}
+    texture = sample_texture(pixels, landmarks)[0]
+    return AgedFace(pixels, geometry, landmarks[:FACE_POINTS], texture, task.target_age, record, nurbf, earlier)

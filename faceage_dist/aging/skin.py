@@ -1,0 +1,66 @@
+"""Keep a change to where it belongs: on skin, and off eyes, teeth, fringes, glasses and the background."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from faceage_dist.faces.face import Face
+from faceage_dist.faces.markup import EYES, PUPILS, REFERENCE, SKULL, face_mask, with_head
+from faceage_dist.faces.regions import ACROSS, DOWN, EYE_OPENINGS, EYEBROWS, FEATURES, MOUTH, TEETH, ellipses, grown, ramp, soft
+from faceage_dist.faces.tone import blur, tone_of, without_lighting
+from faceage_dist.models.morphable import Traits
+from faceage_dist import tune as T
+
+_INSIDE = soft(grown(face_mask(), -4), 2.5)
+_CORE = soft(grown(face_mask(), -9), 5) * ramp(DOWN, -34, -14)
+_NOT_EYES_OR_TEETH = (1 - soft(EYE_OPENINGS, 1)) * (1 - soft(grown(TEETH, 1), 0.8))
+_AROUND_EYES = soft(ellipses(24, 1, 16, 8), 2)
+_WHERE_HAIR_FALLS = np.maximum(ramp(DOWN, -12, -20), ramp(np.abs(ACROSS), 36, 46)) * (1 - soft(grown(EYEBROWS, 1), 1.5))
+_FEATURELESS = 1 - soft(FEATURES, 1.2)
+
+
+@dataclass(frozen=True)
+class Skin:
+    """Weights on the canvas, from 0 to 1."""
+
+    face: np.ndarray
+    """Where tone may change."""
+    bare: np.ndarray
+    """Where wrinkles may come or go."""
+    eye_opening: np.ndarray
+    """How open each eye is, against the reference."""
+
+
+def find_skin(face: Face) -> Skin:
+    tone = cv2.GaussianBlur(tone_of(face.texture), (0, 0), 1)
+    brightness, lit = tone[..., 0], without_lighting(tone)[..., 0]
+    hair = np.maximum(ramp(np.maximum(brightness, lit), -0.25, -0.6), ramp(np.hypot(tone[..., 1], tone[..., 2]), 0.2, 0.4))
+    visible = 1 - _WHERE_HAIR_FALLS * cv2.GaussianBlur(cv2.dilate(hair, np.ones((3, 3))), (0, 0), 1.5)
+
+    opening = np.array([np.linalg.norm(face.geometry[eye[3]] - face.geometry[eye[1]]) for eye in EYES])
+    opening /= REFERENCE[EYES[0][3], 1] - REFERENCE[EYES[0][1], 1]
+    # A squinting eye or the far cheek of a turned head is stretched on the canvas, where the average eye and cheek
+    # would be painted beside it.
+    widths = np.abs(face.geometry[[2, 12], 0] - face.geometry[[39, 43], 0]) / (REFERENCE[39, 0] - REFERENCE[2, 0])
+    right = ramp(ACROSS, -10, 10)
+    squint, turn = ramp(opening, 0.75, 0.35), ramp(widths, 0.55, 0.15)
+    trusted = 1 - _AROUND_EYES * ((1 - right) * squint[0] + right * squint[1])
+    trusted *= 1 - ramp(np.abs(ACROSS), 15, 40) * ((1 - right) * turn[0] + right * turn[1])
+
+    weights = (_INSIDE * _NOT_EYES_OR_TEETH * visible * trusted).astype(np.float32)
+    return Skin(weights, weights * _FEATURELESS * ramp(lit, -0.9, -0.4), opening)
+
+
+def confined(change: Traits, skin: Skin, grey: bool) -> Traits:
+    tone = without_lighting(change.tone)
+    # Near the outline, broad differences between averages are those of their haircuts and backgrounds.
+    tone = tone - blur(tone, 5) * (1 - _CORE[..., None])
+    tone *= skin.face[..., None] * np.float32([1, 0, 0] if grey else [1, T.chroma, T.chroma])
+    geometry = change.geometry.copy()
+    for eye, pupil, opening in zip(EYES, PUPILS, skin.eye_opening, strict=True):
+        # Lids close in proportion, or those of a narrow eye would cross.
+        lids, centre = [eye[1], eye[3]], geometry[[eye[1], eye[3]]].mean(axis=0)
+        geometry[lids] = centre + (geometry[lids] - centre) * min(opening, 1.2)
+        geometry[pupil] = centre
+    return Traits(geometry, tone)

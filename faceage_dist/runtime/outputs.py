@@ -1,0 +1,30 @@
+"""Write results into a user's folder without ever replacing a file of theirs."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from faceage_dist.errors import InputError
+from faceage_dist.runtime.storage import Folder
+
+_LEDGER = ".faceage-outputs"
+
+
+def write_outputs(folder: Path, files: Mapping[str, bytes], inputs: Iterable[str | Path] = ()) -> None:
+    """Write all of `files`, or none. One may replace only what this function wrote, if unedited and not an input."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file, not a folder to write to")
+    ledger = folder / _LEDGER
+    ours = set(ledger.read_text().split()) if ledger.exists() else set()
+    read = {Path(path).resolve() for path in inputs}
+    for path in (folder / name for name in files):
+        if path.exists() and (path.resolve() in read or path.is_dir() or _digest(path.read_bytes()) not in ours):
+            raise InputError(f"{path}: this file of yours would be overwritten; move it, or choose another --out")
+    store = Folder.at(folder)
+    store.write(_LEDGER, "\n".join(sorted(ours | {_digest(data) for data in files.values()})).encode())
+    for name, data in files.items():
+        store.write(name, data)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
