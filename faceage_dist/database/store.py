@@ -1,0 +1,220 @@
+"""A database, read at one revision."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from faceage_dist.database.catalog import Catalog, fold_of, read_catalog
+from faceage_dist.database.labels import comparable_id
+from faceage_dist.database.revisions import Revision, newest, number_of, read_revision
+from faceage_dist.database.segments import ROW_SHAPES, Segment
+from faceage_dist.errors import InputError
+from faceage_dist.runtime.arrays import DamagedData
+from faceage_dist.runtime.storage import Folder
+
+if TYPE_CHECKING:
+    from faceage_dist.faces.photo import Photo
+
+Location = str | os.PathLike[str] | Folder
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MIN_PHOTOS_TO_LEARN = 5
+_MAX_PHOTOS_TO_LEARN = 2000
+_PARALLEL_REQUESTS = 16
+
+
+@dataclass(frozen=True)
+class Database:
+    """Rows are numbered in the order of their import. Later imports are not seen."""
+
+    folder: Folder
+    state: Revision
+
+    @staticmethod
+    def open(location: Location, revision: str | None = None) -> "Database":
+        folder = Folder.at(location)
+        head = newest(folder)
+        if revision is None or revision == head.name:
+            return Database(folder, head)
+        number = number_of(revision)
+        if number is None or number > head.number or (state := read_revision(folder, number)).name != revision:
+            raise InputError(f"{folder}: the database has no revision {revision}; it is not the one that was used")
+        _check_not_erased(folder, state, head)
+        return Database(folder, state)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.folder, self.state)
+
+    def __hash__(self) -> int:
+        return hash(self.revision)
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def location(self) -> str:
+        return self.folder.url
+
+    @property
+    def revision(self) -> str:
+        return self.state.name
+
+    @property
+    def invented(self) -> bool:
+        """Whether its people don't exist."""
+        return self.state.invented
+
+    @cached_property
+    def segments(self) -> list[Segment]:
+        return [Segment(self.folder, part) for part in self.state.parts]
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.cumsum([0, *(part.rows for part in self.state.parts)])
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except DamagedData:
+            _check_not_erased(self.folder, self.state, newest(self.folder))
+            raise
+
+    def _each(self, read: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Requests to a server overlap; reads from a disk are quicker in turn."""
+        with self._reading():
+            if self.folder.path:
+                return list(map(read, items))
+            with ThreadPoolExecutor(_PARALLEL_REQUESTS) as threads:
+                return list(threads.map(read, items))
+
+    def _read(self, row: int, read: Callable[[Segment, int], Result]) -> Result:
+        if not 0 <= row < len(self):
+            raise IndexError(f"no row {row} among {len(self)}")
+        index = int(np.searchsorted(self._starts, row, side="right")) - 1
+        with self._reading():
+            return read(self.segments[index], int(row - self._starts[index]))
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        parts = self._each(lambda part: read_catalog(self.folder, part), self.state.parts)
+        return Catalog([row for rows in parts for row in rows])
+
+    @cached_property
+    def geometry(self) -> np.ndarray:
+        """(n, P, 2) float32, in the canvas's frame."""
+        parts = self._each(lambda segment: segment.array("geometry")[:], self.segments)
+        return np.concatenate([np.empty((0, *ROW_SHAPES["geometry"]), np.float32), *parts])
+
+    def textures(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+        """(k, H, W, 4) uint8: RGB, and 255 where the photo covers the texture."""
+        textures = np.empty((len(rows), *ROW_SHAPES["textures"]), np.uint8)
+
+        def fill(index: int) -> None:
+            textures[index] = self._read(rows[index], lambda segment, row: segment.array("textures")[row])
+
+        self._each(fill, range(len(rows)))
+        return textures
+
+    def photo_file(self, row: int) -> bytes:
+        return self._read(row, Segment.photo)
+
+    def photo(self, row: int) -> "Photo":
+        from faceage_dist.faces.photo import decode_photo
+
+        return decode_photo(self.photo_file(row), self.catalog.rows[row].name)
+
+    def face_points(self, row: int) -> np.ndarray:
+        """(68, 2), in the photo."""
+        return self._read(row, lambda segment, row: segment.array("face_points")[row])
+
+    def original_points(self, row: int) -> np.ndarray:
+        """(n, 2) as they were imported; none if the photo came without."""
+        return self._read(row, Segment.points)
+
+    @cached_property
+    def conversions(self) -> dict[int, np.ndarray]:
+        """The learned markups, by their number of points."""
+        paired = [index for index, row in enumerate(self.catalog.rows) if row.points_origin == "paired"]
+
+        def learn() -> dict[str, np.ndarray]:
+            from faceage_dist.faces.conversion import learn_conversion
+
+            pairs = defaultdict(list)
+            for row in paired:
+                points = self.original_points(row)
+                if len(pairs[len(points)]) < _MAX_PHOTOS_TO_LEARN:
+                    pairs[len(points)].append((points, self.face_points(row)))
+            return {
+                str(count): learn_conversion(*map(np.array, zip(*found, strict=True)))
+                for count, found in pairs.items()
+                if len(found) >= MIN_PHOTOS_TO_LEARN
+            }
+
+        return {int(count): matrix for count, matrix in self.cached("conversions", learn).items()} if paired else {}
+
+    @cached_property
+    def _people_by_id(self) -> dict[str, set[str]]:
+        people = defaultdict(set)
+        for row, person in zip(self.catalog.rows, self.catalog.person.tolist(), strict=True):
+            subject = comparable_id(person.partition("/")[2])
+            names = [subject] if row.subject else [subject, row.name, row.name.rpartition("/")[2]]
+            for name in names:
+                people[name].add(person)
+                people[f"{row.source}/{name}"].add(person)
+        return dict(people)
+
+    def find_person(self, text: str) -> str:
+        """The key of the person that `source/id`, a bare id, or the name of a photo without a subject means."""
+        source, _, subject = text.strip().partition("/")
+        in_source = self._people_by_id.get(f"{source}/{comparable_id(subject)}", set())
+        if exact := [person for person in in_source if person.startswith(f"{source}/")][:2]:
+            found = sorted(exact)
+        else:
+            found = sorted(self._people_by_id.get(comparable_id(text.strip()), ()))
+        if len(found) > 1:
+            raise InputError(f"subject {text!r} is ambiguous in {self.location}: write one of {', '.join(found[:8])}")
+        if not found:
+            examples = ", ".join(list(dict.fromkeys(self.catalog.person.tolist()))[:3])
+            raise InputError(f"no subject {text!r} in {self.location}; its subjects are named like {examples}")
+        return found[0]
+
+    def recognise(self, photo: "Photo") -> frozenset[str]:
+        """The people of whom the database holds this very picture."""
+        from faceage_dist.faces.photo import content_digest
+
+        return frozenset(self.catalog.person[self.catalog.digest == content_digest(photo)].tolist())
+
+    def rows_without(self, left_out: frozenset[str]) -> tuple[str, np.ndarray]:
+        """A tag for the names of caches, and the rows outside the folds that the people in `left_out` fall in."""
+        folds = sorted({fold_of(person) for person in left_out})
+        tag = "without-" + "".join(map(str, folds)) if folds else "all"
+        return tag, np.flatnonzero(~np.isin(self.catalog.fold, folds))
+
+    def cached(self, name: str, compute: Callable[[], Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        """The arrays of `compute()`, read-only, fitted once for this revision and this version of the package."""
+        from faceage_dist.database.caches import cached
+
+        return cached(self.folder, self.state, name, compute)
+
+
+def _check_not_erased(folder: Folder, state: Revision, head: Revision) -> None:
+    if state.number < head.erased:
+        raise InputError(f"{folder}: revision {state.name} was erased when a person was removed; start again")
+
+
+@lru_cache(maxsize=4)
+def _unpickled(folder: Folder, state: Revision) -> Database:
+    """A worker keeps the catalog and the indexes that it has read, however often the database is sent to it."""
+    return Database(folder, state)

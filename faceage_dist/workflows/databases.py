@@ -1,0 +1,79 @@
+"""Build, inspect and change databases. Each job returns what `faceage db` prints with --json.
+
+The imports are inside the functions so that `db info` loads no picture library.
+"""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from faceage_dist.database.revisions import check_destination, tidy
+from faceage_dist.database.store import Database, Location
+from faceage_dist.errors import InputError
+from faceage_dist.runtime.storage import Folder
+
+# From about here on, starting Ray costs less than threads lose to the interpreter lock.
+LARGE_IMPORT = 5000
+
+
+def open_database(location: Location | Database | None) -> Database:
+    if isinstance(location, Database):
+        return location
+    if location is None:
+        raise InputError("name a database with --db")
+    return Database.open(location)
+
+
+def import_photos(
+    source: str | Path,
+    db: Location,
+    metadata: str | Path | None = None,
+    *,
+    source_name: str | None = None,
+    ray: bool | None = None,
+    address: str | None = None,
+    workers: int | None = None,
+) -> dict[str, Any]:
+    """Add the new photos of a folder, a zip or a manifest to `db`, which is created if need be.
+
+    Files that can't be used are listed under "skipped". Large imports run on Ray unless `ray` is False.
+    """
+    from faceage_dist.database.importing import Tally, import_pending, plan
+    from faceage_dist.database.metadata import with_metadata
+    from faceage_dist.database.sources import open_source
+    from faceage_dist.database.writing import Writer
+    from faceage_dist.runtime.pool import open_executor
+
+    folder, tally = Folder.at(db), Tally()
+    before = check_destination(folder)
+    if before and before.invented:
+        raise InputError(f"{folder}: this database is of invented people; import real photos into a new one")
+    with open_source(source, source_name) as candidates:
+        if not candidates:
+            raise InputError(f"{source}: there are no photos in it")
+        candidates, unmatched = with_metadata(candidates, metadata) if metadata else (candidates, [])
+        pending, updates = plan(candidates, Database(folder, before).catalog.rows if before else (), tally)
+        writer = Writer(folder)
+        tally.relabelled = writer.relabel(updates)
+        if pending:
+            with open_executor(len(pending) >= LARGE_IMPORT if ray is None else ray, address, workers) as executor:
+                import_pending(writer, pending, executor, tally)
+    tally.skipped.sort(key=lambda skipped: skipped["file"])
+    if len(tally.skipped) == len(candidates):
+        reasons = "".join(f"\n  {skipped['file']}: {skipped['reason']}" for skipped in tally.skipped[:10])
+        raise InputError(f"{source}: none of its {len(candidates)} photos can be used:{reasons}")
+    tidy(folder)
+    database = Database.open(folder)
+    if tally.points["paired"]:
+        _ = database.conversions  # learned now, so that a read-only copy has them
+    return {
+        "database": database.location,
+        "revision": database.revision,
+        "photos": len(database),
+        "subjects": len(set(database.catalog.person.tolist())),
+        "without_age": sum(not row.age for row in database.catalog.rows),
+        "layouts": dict(Counter(candidate.layout or "other" for candidate in candidates if not candidate.problem)),
+        **vars(tally),
+        "points": dict(tally.points),
+        "unmatched_metadata": unmatched,
+    }
