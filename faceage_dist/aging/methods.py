@@ -1,6 +1,8 @@
 """The aging methods, by the name that users give."""
 
+from faceage_dist.aging.appearance import appearance
 from faceage_dist.aging.evolved import evolved
+from faceage_dist.aging.lookup import lookup
 from faceage_dist.aging.mean_difference import ethnicity_mean, gender_mean, global_mean, local_mean
 from faceage_dist.aging.method import Method
 from faceage_dist.aging.prototype import prototype
@@ -13,6 +15,8 @@ METHODS: dict[str, Method] = {
     "gender-mean": gender_mean,
     "global-mean": global_mean,
     "prototype": prototype,
+    "appearance": appearance,
+    "lookup": lookup,
 }
 
 

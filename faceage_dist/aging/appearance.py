@@ -1,0 +1,54 @@
+"""The smallest change of appearance that the subject's own age function reads as the target age (Bukar and Ugail)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faceage_dist.aging.method import Change, Task
+from faceage_dist.database.estimators import appearance_of
+from faceage_dist.faces.face import Face
+from faceage_dist.faces.markup import FACE_POINTS, similarity, with_head
+from faceage_dist.faces.tone import log_colour
+from faceage_dist.models.age_function import fit_personal_age_function
+from faceage_dist.models.appearance import AppearanceModel, add_to_texture, appearance_features
+from faceage_dist.models.morphable import Traits
+
+
+@dataclass(frozen=True)
+class Photos:
+    """Photos of other people, in the appearance model."""
+
+    model: AppearanceModel
+    parameters: np.ndarray
+    ages: np.ndarray
+    people: np.ndarray
+
+
+def photos_for(task: Task) -> Photos:
+    model, rows, parameters = appearance_of(task.database, task.subject.left_out)
+    usable, catalog = task.population.usable[rows], task.database.catalog
+    return Photos(model, parameters[usable], catalog.age[rows[usable]].astype(float), catalog.person[rows[usable]])
+
+
+def appearance(task: Task) -> Change:
+    """The function is a straight line, so any age has an answer, covered by the database or not."""
+    face, photos = task.subject.face, photos_for(task)
+    own = photos.model.project(appearance_features(face.geometry, face.texture, face.grey))
+    function = fit_personal_age_function(photos.parameters, photos.ages, own, task.subject.age)
+    ages = [task.subject.age, task.target_age]
+    record = {
+        "basis": "age function",
+        "people": len(set(photos.people)),
+        "extrapolated": any(task.population.nearest_covered(age) != age for age in ages),
+    }
+    return Change(traits_of_step(face, photos.model, function.at_age(own, task.target_age) - own), record)
+
+
+def traits_of_step(face: Face, model: AppearanceModel, step: np.ndarray) -> Traits:
+    """What a step in the parameters does to `face`. What the model cannot show of the face is left as it is."""
+    origin = model.instance(np.zeros_like(step))
+    change = {name: values - origin[name] for name, values in model.instance(step).items()}
+    points = face.geometry[:FACE_POINTS]
+    moved = change["shape"] @ similarity(model.mean_shape, points)[:, :2].T
+    tone = log_colour(add_to_texture(face.texture, change)) - log_colour(face.texture)
+    return Traits(with_head(points + moved) - with_head(points), tone)
