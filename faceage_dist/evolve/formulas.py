@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from deap.gp import PrimitiveTree
 
+from faceage_dist.evolve.gp.cases import Cases, training_cases
 from faceage_dist.evolve.gp.kernels import ADD, CONSTANT, MUL, VARIABLE
 from faceage_dist.evolve.gp.search import Run, evolve_sum
 from faceage_dist.evolve.gp.shrinkage import support
-from faceage_dist.evolve.gp.sums import Cases, Sum, training_cases
+from faceage_dist.evolve.gp.sums import Sum
 from faceage_dist.evolve.gp.terms import Term, deap_nodes, substituted, text
 from faceage_dist.runtime.executor import Executor
 from faceage_dist.settings import GPSettings
@@ -23,10 +24,10 @@ FEWEST_PEOPLE = 4
 
 @dataclass(frozen=True)
 class Formulas:
-    """k formulas over d variables. The sums read variables times `input_scales`, and give targets over `spreads`."""
+    """k formulas over d variables. The sums read variables times `input_scale`, and give targets over `spreads`."""
 
     names: tuple[str, ...]
-    input_scales: np.ndarray  # (d,) powers of ten
+    input_scale: float  # a power of ten
     spreads: np.ndarray  # (k,)
     limits: np.ndarray  # (2, k) the examples' range
     generations_kept: tuple[int, ...]
@@ -46,7 +47,7 @@ class Formulas:
     def predict(self, inputs: np.ndarray, generation: int | None = None) -> np.ndarray:
         """(d,) -> (k,) or (m, d) -> (m, k): the formulas' values, kept within the examples' range, then shrunk."""
         stage = -1 if generation is None else self.generations_kept.index(generation)
-        columns = _columns(np.atleast_2d(inputs), self.input_scales)
+        columns = _columns(np.atleast_2d(inputs), self.input_scale)
         values = np.reshape([each(columns) for each in self.sums[stage]], (-1, columns.shape[1])).T * self.spreads
         values = values.clip(*self.limits) * self.shrinkages[stage]
         return values if np.ndim(inputs) == 2 else values[0]
@@ -80,9 +81,9 @@ class Formulas:
         """The constant, and each weight with its term: the evolved terms first, then the variables."""
         total, spread = self.sums[-1][component], self.spreads[component]
         variables = [Term(VARIABLE, value=column) for column in range(len(self.names))]
-        scaled = [_times(scale, variable) for scale, variable in zip(self.input_scales, variables, strict=True)]
+        scaled = [_times(self.input_scale, variable) for variable in variables]
         parts = [(weight, substituted(term, scaled)) for weight, term in zip(total.weights, total.terms, strict=True)]
-        parts += [part for part in zip(total.slopes * self.input_scales, variables, strict=True) if part[0]]
+        parts += [part for part in zip(total.slopes * self.input_scale, variables, strict=True) if part[0]]
         return total.constant * spread, [(weight * spread, term) for weight, term in parts]
 
 
@@ -90,8 +91,8 @@ def _times(factor: float, term: Term) -> Term:
     return term if factor == 1 else Term(MUL, (Term(CONSTANT, value=factor), term))
 
 
-def _columns(inputs: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    return np.array((inputs * scales).T, np.float32, order="C")
+def _columns(inputs: np.ndarray, scale: float) -> np.ndarray:
+    return np.array((inputs * scale).T, np.float32, order="C")
 
 
 def _root_mean_square(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -102,9 +103,8 @@ def _root_mean_square(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Problem:
-    columns: np.ndarray  # (d, n)
     everyone: Cases
-    folds: list[tuple[Cases, np.ndarray]]  # the cases trained on, and the rows left out
+    folds: list[tuple[Cases, np.ndarray]]  # the cases trained on, and a mask of those left out
     settings: GPSettings
     kept: tuple[int, ...]
 
@@ -118,16 +118,15 @@ class _Component:
     cpu_seconds: float
 
 
-def _evolve_component(problem: _Problem, item: tuple[np.ndarray, list[int]]) -> _Component:
+def _evolve_component(problem: _Problem, item: tuple[int, list[int]]) -> _Component:
     """Evolve the formula on everyone, and again without each fold of people, to predict that fold."""
     began = time.thread_time()
-    target, seeds = item
-    columns = np.array(problem.columns)  # Ray's arrays are read-only, which numba would compile anew for
-    held_out = np.empty((1 + len(problem.kept), len(target)))
-    runs = [evolve_sum(problem.everyone, target, problem.settings, problem.kept, seeds[0])]
+    component, seeds = item
+    held_out = np.empty((1 + len(problem.kept), len(problem.everyone.weights)))
+    runs = [evolve_sum(problem.everyone, component, problem.settings, problem.kept, seeds[0])]
     for (cases, left_out), seed in zip(problem.folds, seeds[1:], strict=True):
-        known, unseen = target[cases.rows], np.ascontiguousarray(columns[:, left_out])
-        run = evolve_sum(cases, known, problem.settings, problem.kept, seed)
+        known, unseen = cases.targets[component], np.ascontiguousarray(problem.everyone.columns[:, left_out])
+        run = evolve_sum(cases, component, problem.settings, problem.kept, seed)
         predicted = np.clip([total(unseen) for total in (run.linear, *run.sums)], known.min(), known.max())
         # Around a fixed mean, a fold's own mean runs against that of the people left out, and says nothing.
         held_out[:, left_out] = predicted - known @ cases.weights
@@ -154,27 +153,28 @@ def evolve_formulas(
     began = time.thread_time()
     if not all(np.isfinite(each).all() for each in (inputs, targets, weights)) or (weights < 0).any():
         raise ValueError("the examples must be finite, and their weights not negative")
-    used = weights > 0
+    used = np.flatnonzero(weights > 0)
+    used = used[np.argsort(people[used], kind="stable")]
     inputs, targets, weights = inputs[used].astype(float), targets[used].astype(float), weights[used] / weights.sum()
     identities, people = np.unique(people[used], return_inverse=True)
-    (cases, variables), components = inputs.shape, targets.shape[1]
-    scales = 10 ** -np.round(np.log10(_root_mean_square(inputs, weights)))
+    variables, components = inputs.shape[1], targets.shape[1]
+    scale = 10.0 ** -round(np.log10(_root_mean_square(inputs, weights).mean())) if variables else 1.0
     spreads = _root_mean_square(targets, weights)
     limits = np.array([targets.min(axis=0, initial=0), targets.max(axis=0, initial=0)])
     if not (settings.generations and variables and components) or len(identities) < FEWEST_PEOPLE:
         nothing, none = [[Sum(0.0, np.zeros(variables))] * components], np.zeros((1, components))
-        return Formulas(tuple(names), scales, spreads, limits, (0,), nothing, none, np.ones(components), np.ones(1))
+        return Formulas(tuple(names), scale, spreads, limits, (0,), nothing, none, np.ones(components), np.ones(1))
 
-    columns, targets = _columns(inputs, scales), np.ascontiguousarray((targets / spreads).T)
+    columns, targets = _columns(inputs, scale), np.ascontiguousarray((targets / spreads).T)
     kept = (*(shown for shown in GENERATIONS_SHOWN if shown < settings.generations), settings.generations)
     random = np.random.default_rng(seed)
     fold_of = (random.permutation(len(identities)) % settings.folds)[people]
     folds = [
-        (training_cases(columns, people, weights, np.flatnonzero(fold_of != fold)), np.flatnonzero(fold_of == fold))
-        for fold in np.unique(fold_of)
+        (training_cases(columns[:, rows], targets[:, rows], people[rows], weights[rows]), ~rows)
+        for rows in fold_of != np.unique(fold_of)[:, None]
     ]
-    problem = _Problem(columns, training_cases(columns, people, weights, np.arange(cases)), folds, settings, kept)
-    items = zip(targets, random.integers(2**63, size=(components, 1 + len(folds))).tolist(), strict=True)
+    problem = _Problem(training_cases(columns, targets, people, weights), folds, settings, kept)
+    items = enumerate(random.integers(2**63, size=(components, 1 + len(folds))).tolist())
     seconds = time.thread_time() - began
     evolved = list(executor.map(_evolve_component, executor.share(problem), items))
 
@@ -193,7 +193,7 @@ def evolve_formulas(
     errors = (actual - shrinkages[-1, :, None] * predicted[-1]) ** 2 @ weights
     return Formulas(
         tuple(names),
-        scales,
+        scale,
         spreads,
         limits,
         kept,

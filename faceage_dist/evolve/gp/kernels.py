@@ -52,7 +52,7 @@ class Rules(NamedTuple):
 
 
 class Goal(NamedTuple):
-    """What a new term is scored against. `rows` come from `sums.Sum.scoring_rows`."""
+    """What a new term is scored against. `rows` come from `sums.scoring_rows`."""
 
     rows: np.ndarray  # (4 * r, cases) float32
     error: float
@@ -254,7 +254,7 @@ def varied(trees: Population, rules: Rules, root: int, father: int, whole_subtre
     return graft
 
 
-@njit(no_cpython_wrapper=True, fastmath={"reassoc", "contract"}, **OPTIONS)
+@njit(cache=True, fastmath={"reassoc", "contract"}, **OPTIONS)
 def gain(values: np.ndarray, rows: np.ndarray) -> float:
     """The fall in weighted squared error when a term with these values joins the sum, and all weights are refitted."""
     power = along = mean = np.float32(0)

@@ -1,14 +1,15 @@
 """One run of evolution: a population looks for the term that the sum lacks, and starts afresh when it has found one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from faceage_dist.evolve.gp import kernels
+from faceage_dist.evolve.gp.cases import Cases
 from faceage_dist.evolve.gp.kernels import CHAMPION, MAX_SIZE, Goal, Population, Rules
-from faceage_dist.evolve.gp.sums import NODE_COST, Cases, Fit, Sum, fit_sum, independent_cases, scoring_rows, with_term
-from faceage_dist.evolve.gp.terms import term_at
+from faceage_dist.evolve.gp.sums import NODE_COST, Fit, Sum, fit_sum, scoring_rows, with_term
+from faceage_dist.evolve.gp.terms import size, term_at
 from faceage_dist.settings import GPSettings
 
 # Rows are padded, with cases of no weight, to whole passes of the vectorised loops.
@@ -55,30 +56,39 @@ def empty_population(columns: np.ndarray, count: int, seed: int) -> Population:
 
 
 def next_goal(cases: Cases, fit: Fit, count: float, width: int) -> Goal:
-    charges = np.exp(np.arange(MAX_SIZE + 1) * (NODE_COST / count))
+    charges = np.exp(np.arange(MAX_SIZE + 1) * (NODE_COST / max(1, count - len(fit.sum.terms))))
     return Goal(scoring_rows(cases, fit, width), fit.error, charges, PARSIMONY * NODE_COST * fit.error / count)
 
 
-def evolve_sum(cases: Cases, target: np.ndarray, settings: GPSettings, kept: Sequence[int], seed: int) -> Run:
+def evolve_sum(cases: Cases, component: int, settings: GPSettings, kept: Sequence[int], seed: int) -> Run:
     """Evolve a formula for a target of about unit variance, up to the last of the `kept` generations."""
+    cases = replace(cases, columns=cases.columns.copy())  # Ray's are read-only, which numba would compile anew for
     variables = len(cases.columns)
     rules = breeding_rules(settings, variables)
     trees = empty_population(cases.columns, settings.population, seed)
-    count = independent_cases(cases, target - target @ cases.weights)
-    fit = fit_sum(cases, target, (), count)
+    count = cases.counts[component]
+    fit = fit_sum(cases, component, ())
     goal = next_goal(cases, fit, count, trees.values.shape[1])
     linear, sums, errors = fit.sum, [], np.empty(kept[-1] + 1)
-    done, start = 0, True
+    done, start, bar = 0, True, goal.error
     for generation in kept:
         while done <= generation:
             if start:
                 trees.state[kernels.FRESH], trees.state[kernels.FREED] = 1 + variables, 0
                 trees.nodes[: 1 + variables, kernels.USERS] = 1
-            done += kernels.advance(trees, rules, goal, goal.error, start, errors[done : generation + 1])
-            start = bool(trees.state[CHAMPION])
-            if start:
-                fit = with_term(cases, target, fit, term_at(trees, int(trees.state[CHAMPION])), count)
-                goal = next_goal(cases, fit, count, trees.values.shape[1])
+            done += kernels.advance(trees, rules, goal, bar, start, errors[done : generation + 1])
+            champion, start = int(trees.state[CHAMPION]), False
+            if champion:
+                term = term_at(trees, champion)
+                better = with_term(cases, component, fit, term)
+                start = better.cost < fit.cost
+                if start:
+                    fit, goal = better, next_goal(cases, better, count, trees.values.shape[1])
+                    bar = goal.error
+                else:
+                    bar = (
+                        0.99 * (goal.error - kernels.gain(trees.values[champion], goal.rows)) * goal.charges[size(term)]
+                    )
                 trees.state[CHAMPION] = 0
         sums.append(fit.sum)
     evaluations, nodes_scored = trees.state[[kernels.EVALUATIONS, kernels.NODES_SCORED]].tolist()

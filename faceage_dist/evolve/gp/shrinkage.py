@@ -3,9 +3,12 @@
 import numpy as np
 from scipy.special import ndtri, stdtr
 
+from faceage_dist.evolve.gp.cases import person_sums
+
 # Belief rises from none to full between these scores, in standard errors.
 DOUBTED, BELIEVED = 2.0, 3.0
-BORROWED = 3.0
+# How much of the other components' mean score a component may borrow.
+BORROWED = 4.0
 
 
 def support(predicted: np.ndarray, actual: np.ndarray, people: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -14,9 +17,8 @@ def support(predicted: np.ndarray, actual: np.ndarray, people: np.ndarray, weigh
     It is the slope of the actual values on the predicted ones, faded out unless a jackknife over the people shows
     that it is above zero. Weak signs count for more when the other components show them too.
     """
-    count = people.max() + 1
-    by_person = weights[:, None] * (people[:, None] == np.arange(count))
-    products, squares = (predicted * actual) @ by_person, predicted**2 @ by_person
+    products, squares = (person_sums(weights * predicted * other, people) for other in (actual, predicted))
+    count = products.shape[-1]
     product, square = products.sum(axis=-1), squares.sum(axis=-1)
     slope = product / (square + 1e-20)
     without_each = (product[..., None] - products) / (square[..., None] - squares + 1e-20)
