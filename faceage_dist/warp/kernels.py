@@ -7,8 +7,8 @@ from numpy import float32 as f32
 compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 TURN = f32(2 * np.pi)
-# Kernels level off at exp(-36), so that their sum can be divided by anywhere and no product is denormal.
-FARTHEST = f32(36)
+# Kernels level off at exp(-12). Otherwise, far from all controls, normalising would switch sharply between their tails.
+FARTHEST = f32(12)
 # A round kernel is cut off at this many radii, where it is 1e-4 of its peak.
 REACH = 3.0
 RUN = 32

@@ -8,9 +8,9 @@ from scipy.linalg.lapack import sposv
 from faceage_dist.warp.kernels import shaped_kernels
 
 # The uniform RBF's radius, as a share of the controls' root mean square distance from their centre.
-RADIUS_SHARE = 0.6
+RADIUS_SHARE = 0.5
 # Eyelid and lip points nearly coincide. Undamped, the solve would make the whole face ring to tell them apart.
-DAMPING = 1e-3
+DAMPING = 0.02
 
 
 @dataclass(frozen=True)
@@ -61,4 +61,6 @@ def solve(at_controls: np.ndarray, moves: np.ndarray) -> np.ndarray:
 
 def lattice(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     """(len(ys) * len(xs), 2): every x with every y, row by row."""
-    return np.stack(np.meshgrid(xs, ys), dtype=np.float32).reshape(2, -1).T
+    points = np.empty((2, len(ys), len(xs)), np.float32)
+    points[0], points[1] = xs, ys[:, None]
+    return points.reshape(2, -1).T

@@ -91,7 +91,7 @@ def fit_steps(start: np.ndarray, end: np.ndarray, nurbf: Nurbf) -> tuple[list[St
     steps: list[Step] = []
     for _ in range(MOST_NURBF_STEPS):
         whole = NurbfStep(at, solve(influence_at(nurbf, at, at), end - at), nurbf, surround)
-        steps.append(_without_folds(whole, surround.lattice(40)))
+        steps.append(_without_folds(whole, surround.lattice(32)))
         at = at + steps[-1].moves(at)
         if steps[-1] is whole:
             break
@@ -101,6 +101,19 @@ def fit_steps(start: np.ndarray, end: np.ndarray, nurbf: Nurbf) -> tuple[list[St
         steps.append(_landing_step(at, end - at, radius))
         at = at + steps[-1].moves(at)
     return steps, surround
+
+
+def carry(steps: list[Step], points: np.ndarray) -> np.ndarray:
+    for step in steps:
+        points = points + step.moves(points)
+    return points
+
+
+def relaxed(steps: list[Step]) -> list[Step]:
+    """For a twist too tight for pixels to follow: without the narrowest landing step or, with none left, less far."""
+    if isinstance(steps[-1], LandingStep):
+        return steps[:-1]
+    return [replace(step, coefficients=0.8 * step.coefficients) for step in steps]
 
 
 def _landing_step(at: np.ndarray, left: np.ndarray, radius: float) -> LandingStep:
@@ -120,7 +133,8 @@ def _landing_step(at: np.ndarray, left: np.ndarray, radius: float) -> LandingSte
 def _without_folds(step: AnyStep, probes: np.ndarray) -> AnyStep:
     """`step`, shortened if at any of `probes` it squeezes too hard: that is, by the least eigenvalue of its strain."""
     nudge = step.radius / 20
-    here, right, below = (step.moves(probes + offset) for offset in np.float32([[0, 0], [nudge, 0], [0, nudge]]))
+    nudged = np.concatenate([probes + offset for offset in ([0, 0], [nudge, 0], [0, nudge])], dtype=np.float32)
+    here, right, below = step.moves(nudged).reshape(3, -1, 2)
     (xx, yx), (xy, yy) = (right - here).T / nudge, (below - here).T / nudge
     squeeze = np.max(np.hypot(xx - yy, xy + yx) - xx - yy, initial=0) / 2
     return step if squeeze <= MOST_SQUEEZE else replace(step, coefficients=step.coefficients * MOST_SQUEEZE / squeeze)
