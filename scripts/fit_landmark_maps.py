@@ -14,20 +14,13 @@ import dlib
 import numpy as np
 
 from faceage_dist.errors import InputError
-from faceage_dist.faces.conversion import MAPS_FILE, learn_conversion
+from faceage_dist.faces.conversion import MAPS_FILE, learn_conversion, point_error, shape_modes
 from faceage_dist.faces.detection import find_mesh_points
 from faceage_dist.faces.landmark_files import read_points
-from faceage_dist.faces.markup import PUPILS
 from faceage_dist.faces.photo import read_photo
 
 FOLDS = 10
 IBUG_PREDICTOR = "face_recognition_models/models/shape_predictor_68_face_landmarks.dat"
-
-
-def errors(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Each face's mean distance from the truth, as a share of the pupil distance."""
-    pupil_distances = np.linalg.norm(truth[:, PUPILS[0]] - truth[:, PUPILS[1]], axis=1)
-    return np.linalg.norm(found - truth, axis=2).mean(axis=1) / pupil_distances
 
 
 def fit(markup: str, given: np.ndarray, truth: np.ndarray, people: np.ndarray, ridge: float) -> np.ndarray:
@@ -36,7 +29,7 @@ def fit(markup: str, given: np.ndarray, truth: np.ndarray, people: np.ndarray, r
     for fold in range(FOLDS):
         held = folds == fold
         found[held] = learn_conversion(given[~held], truth[~held], ridge) @ given[held]
-    error = errors(found, truth)
+    error = point_error(found, truth)
     print(f"{markup}: {len(error)} faces, mean error {error.mean():.2%}, median {np.median(error):.2%}")
     return learn_conversion(given, truth, ridge)
 
@@ -61,10 +54,11 @@ def fit_fgnet(folder: Path) -> dict[str, np.ndarray]:
     print(f"found {len(faces)} of {len(paths)} faces ({len(faces) / len(paths):.1%})")
     people, truth, mesh, ibug = map(np.array, zip(*faces, strict=True))
     # The predictor goes astray on some faces, infants mostly; they would teach the conversion its mistakes.
-    sound = errors(learn_conversion(ibug, truth) @ ibug, truth) < 0.06
+    sound = point_error(learn_conversion(ibug, truth) @ ibug, truth) < 0.06
     return {
         "mesh": fit("mesh", mesh, truth, people, ridge=0.05),
         "ibug": fit("ibug", ibug[sound], truth[sound], people[sound], ridge=3.0),
+        "modes": shape_modes(truth),
     }
 
 
@@ -84,7 +78,9 @@ def main() -> None:
     maps = fit_fgnet(arguments.fgnet)
     maps["webmorph"] = fit_london(arguments.london, maps["mesh"])
     if arguments.write:
-        np.savez_compressed(MAPS_FILE, **{markup: weights.astype(np.float32) for markup, weights in maps.items()})
+        np.savez_compressed(
+            MAPS_FILE, allow_pickle=False, **{markup: weights.astype(np.float32) for markup, weights in maps.items()}
+        )
 
 
 if __name__ == "__main__":

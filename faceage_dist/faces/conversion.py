@@ -12,16 +12,17 @@ import numpy as np
 
 from faceage_dist.errors import InputError
 from faceage_dist.faces.landmark_files import checked_points
-from faceage_dist.faces.markup import FACE_POINTS, PUPIL_DISTANCE, PUPILS, REFERENCE
+from faceage_dist.faces.markup import FACE_POINTS, MIRROR, PUPIL_DISTANCE, PUPILS, REFERENCE
 from faceage_dist.faces.photo import Photo
 
 MAPS_FILE = Path(__file__).with_name("landmark_maps.npz")
 WEBMORPH_POINTS = 189
 
-_MEAN_FACE = REFERENCE[:FACE_POINTS]
-_WORST_MISFIT = 0.9  # pupil distances
+_MEAN_FACE, _TWINS = REFERENCE[:FACE_POINTS], MIRROR[:FACE_POINTS]
+# How far, in pupil distances, a point may be from the mean face's, and from the nearest face that the modes allow.
+_FROM_MEAN, _FROM_MODES = 1.0, 0.3
 _LEAST_PUPIL_DISTANCE = 4  # pixels
-_LEAST_INSIDE = 0.6  # share of the points that lie in the photo
+_LEAST_INSIDE = 0.5  # share of the points that lie in the photo
 
 
 class UnknownMarkup(InputError):
@@ -29,10 +30,14 @@ class UnknownMarkup(InputError):
 
 
 @cache
+def _shipped(name: str) -> np.ndarray:
+    with np.load(MAPS_FILE) as arrays:
+        return arrays[name].astype(np.float64)
+
+
 def shipped_map(markup: str) -> np.ndarray:
     """The conversion from "mesh", "ibug" or "webmorph"."""
-    with np.load(MAPS_FILE) as maps:
-        weights = maps[markup].astype(np.float64)
+    weights = _shipped(markup)
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -55,8 +60,8 @@ def to_face_points(points: np.ndarray, photo: Photo, name: str, learned: Mapping
             f"{name}: {count} points are no known markup (FG-NET's 68, iBUG's 68, WebMorph's {WEBMORPH_POINTS}). "
             "Import photos that have these points to teach it to a database, or leave the points out"
         )
-    face_points = min(readings.values(), key=misfit)
-    if misfit(face_points) > _WORST_MISFIT:
+    face_points = next((reading for reading in readings.values() if _is_face(reading)), None)
+    if face_points is None:
         raise InputError(
             f"{name}: the {count} points don't form a face in {' or '.join(readings)} markup; "
             "they are in another markup or order, or one is far out of place"
@@ -65,12 +70,23 @@ def to_face_points(points: np.ndarray, photo: Photo, name: str, learned: Mapping
     return face_points
 
 
-def misfit(face_points: np.ndarray) -> float:
-    """How far the worst point is from the mean face's, in pupil distances, after the best affine map onto it."""
-    return float(np.linalg.norm(_affine_fit(face_points)[1], axis=1).max() / PUPIL_DISTANCE)
+def _is_face(face_points: np.ndarray) -> bool:
+    """Whether every point is near its place, and none has crossed over its twin on the other side."""
+    residual, modes = _affine_fit(face_points)[1] / PUPIL_DISTANCE, _shipped("modes")
+    unexplained = residual - modes @ (modes.T @ residual)
+    placed = residual[:, 0] + _MEAN_FACE[:, 0] / PUPIL_DISTANCE
+    crossing = (placed[_TWINS] - placed) * np.sign(_MEAN_FACE[:, 0] - _MEAN_FACE[_TWINS, 0])
+    return bool(np.hypot(*residual.T).max() < _FROM_MEAN and max(*np.hypot(*unexplained.T), *crossing) < _FROM_MODES)
+
+
+def shape_modes(faces: np.ndarray, count: int = 8) -> np.ndarray:
+    """The (68, count) patterns in which the points of `faces` (k, 68, 2) most move together, along x or y."""
+    aligned = np.hstack([(face - face.mean(axis=0)) @ _affine_fit(face)[0] for face in faces])
+    return np.linalg.svd(np.hstack([aligned, aligned[_TWINS]]), full_matrices=False)[0][:, :count]
 
 
 def _affine_fit(face_points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The linear map that takes the centred points nearest to the mean face, and what it leaves."""
     given, mean = face_points - face_points.mean(axis=0), _MEAN_FACE - _MEAN_FACE.mean(axis=0)
     linear = np.linalg.lstsq(given, mean)[0]
     return linear, given @ linear - mean
@@ -81,7 +97,7 @@ def _check_placing(face_points: np.ndarray, photo: Photo, name: str) -> None:
     linear = _affine_fit(face_points)[0]
     if np.linalg.det(linear) < 0:
         raise InputError(f"{name}: the points form a mirrored face: left and right, or x and y, are swapped")
-    if np.linalg.norm(np.subtract(*face_points[PUPILS])) < _LEAST_PUPIL_DISTANCE:
+    if pupil_distance(face_points) < _LEAST_PUPIL_DISTANCE:
         raise InputError(f"{name}: the pupils are under {_LEAST_PUPIL_DISTANCE} pixels apart; points must be in pixels")
     if np.linalg.cond(linear) > 2.5:
         raise InputError(f"{name}: the points form a face that is squashed or in profile")
@@ -92,6 +108,15 @@ def _check_placing(face_points: np.ndarray, photo: Photo, name: str) -> None:
         )
 
 
+def pupil_distance(face_points: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(face_points[..., PUPILS[0], :] - face_points[..., PUPILS[1], :], axis=-1)
+
+
+def point_error(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """For each face (..., 68, 2), the mean distance from the truth as a share of its pupil distance."""
+    return np.linalg.norm(found - truth, axis=-1).mean(axis=-1) / pupil_distance(truth)
+
+
 def learn_conversion(foreign: np.ndarray, detected: np.ndarray, ridge: float = 0.3) -> np.ndarray:
     """The conversion that best gives `detected` (k, 68, 2) from the same faces' `foreign` points (k, n, 2).
 
@@ -99,7 +124,7 @@ def learn_conversion(foreign: np.ndarray, detected: np.ndarray, ridge: float = 0
     a point's distance from the one it predicts. So from few faces, even one, it interpolates between neighbours.
     """
     centre = detected.mean(axis=1, keepdims=True)
-    scale = np.linalg.norm(np.diff(detected[:, PUPILS], axis=1), axis=2, keepdims=True)
+    scale = pupil_distance(detected)[:, None, None]
     given, wanted = (np.hstack(list((points - centre) / scale)) for points in (foreign, detected))
     gram = given @ given.T
     rows = []

@@ -10,7 +10,7 @@ from faceage_dist.faces.conversion import shipped_map
 from faceage_dist.faces.nets import Mesh, Pyramid, Square, detect, fit_mesh, with_eyes
 from faceage_dist.faces.photo import Photo
 
-MAX_TURN = 50  # degrees to the side
+MAX_TURN = 1.25  # a little past a three-quarter view
 SMALLEST_FACE = 32  # pixels
 
 _SMALLEST_SEEN = 0.16  # the detector misses faces under this share of its window
@@ -33,9 +33,7 @@ def find_mesh_points(photo: Photo, face: int | None = None) -> np.ndarray:
     height, width = photo.pixels.shape[:2]
     mesh = _choose(_find_faces(picture, np.array([width, height])), face, photo.name)
     if mesh.turn > MAX_TURN:
-        raise InputError(
-            f"{photo.name}: the face is in profile (turned about {mesh.turn:.0f} degrees); use a photo from the front"
-        )
+        raise InputError(f"{photo.name}: the face is in profile; use a photo that shows both eyes and cheeks")
     return with_eyes(picture, mesh)
 
 

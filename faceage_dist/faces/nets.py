@@ -74,10 +74,9 @@ class Pyramid:
 
 @dataclass(frozen=True)
 class Mesh:
-    """468 `points` in the picture, their `depth` in pixels, and the net's log-odds that they lie on a face."""
+    """468 `points` in the picture, and the net's log-odds that they lie on a face."""
 
     points: np.ndarray
-    depth: np.ndarray
     confidence: float
 
     def square(self, margin: float = 1.0) -> Square:
@@ -90,9 +89,9 @@ class Mesh:
 
     @property
     def turn(self) -> float:
-        """Degrees by which the head is turned to either side, from the depths of the temples."""
-        across = np.linalg.norm(self.points[454] - self.points[234])
-        return float(np.degrees(np.arctan2(abs(self.depth[454] - self.depth[234]), across)))
+        """Where the tip of the nose lies between the temples: 0 midway, 1 over either."""
+        across = self.points[454] - self.points[234]
+        return float(abs(2 * (self.points[1] - self.points[234]) @ across / (across @ across) - 1))
 
 
 def detect(picture: Pyramid, window: Square, least_confidence: float) -> list[tuple[float, Square]]:
@@ -118,8 +117,7 @@ def fit_mesh(picture: Pyramid, square: Square) -> Mesh:
     """The mesh of a face that fills about two thirds of the square."""
     crop = picture.sample(square, 192, cv2.BORDER_REPLICATE)
     points, logit = _run("face_landmark", crop / np.float32(255), "conv2d_21", "conv2d_31")
-    points = points.reshape(-1, 3) / 192
-    return Mesh(square.place(points[:, :2]), points[:, 2] * square.side, float(logit[0]))
+    return Mesh(square.place(points.reshape(-1, 3)[:, :2] / 192), float(logit[0]))
 
 
 def with_eyes(picture: Pyramid, mesh: Mesh) -> np.ndarray:

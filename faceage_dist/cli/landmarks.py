@@ -1,0 +1,37 @@
+"""`faceage landmarks`."""
+
+from typing import Annotated
+
+import typer
+
+from faceage_dist.cli.common import Json, Out, emit
+from faceage_dist.errors import InputError
+
+
+def landmarks(
+    photos: Annotated[list[str], typer.Argument(metavar="PHOTO...")],
+    out: Out = "landmarks",
+    face: Annotated[int | None, typer.Option(min=1, help="Which of several faces, from 1 at the left.")] = None,
+    points: Annotated[str | None, typer.Option(help="Draw this landmark file instead of detecting.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write each photo's 68 landmarks and a numbered overlay, to correct and pass back with --points.
+
+    Example: faceage landmarks me.jpg --out landmarks
+    """
+    from faceage_dist.runtime.progress import progress, say
+    from faceage_dist.workflows.landmarks import write_landmarks
+
+    if points and (len(photos) > 1 or face):
+        raise InputError("--points belongs to one face: give one photo, and no --face")
+    rows = []
+    for photo in progress(photos, len(photos), "Photos"):
+        try:
+            rows.append({"photo": photo, **write_landmarks(photo, out, face=face, points=points)})
+        except InputError as error:
+            say(f"error: {error}")
+            rows.append({"photo": photo, "error": str(error)})
+    written = [row for row in rows if "error" not in row]
+    emit(as_json, rows, "\n".join(f"{row['photo']}: {row['points']}, {row['overlay']}" for row in written))
+    if len(written) < len(rows):
+        raise typer.Exit(1 if written else InputError.exit_status)

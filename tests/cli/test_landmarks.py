@@ -1,0 +1,66 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data
+from typer.testing import CliRunner
+
+from faceage_dist.cli.main import app
+from faceage_dist.faces.detection import find_face_points
+from faceage_dist.faces.landmark_files import format_pts, read_points
+from faceage_dist.faces.photo import read_photo
+
+
+@pytest.fixture(autouse=True)
+def photos(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(data.astronaut()[:256, 100:356]).save("mé 1.png")
+    Image.new("RGB", (64, 64)).save("blank.png")
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(app, [*arguments, "--json"])
+    assert result.exit_code == status, result.output
+    return json.loads(result.stdout)
+
+
+def test_a_bad_photo_fails_alone():
+    failed, done = run("landmarks", "blank.png", "mé 1.png", status=1)
+    assert "blank.png: no face" in failed["error"]
+    assert np.allclose(read_points(done["points"]), find_face_points(read_photo("mé 1.png")), atol=1e-3)
+    assert "no face" in run("landmarks", "blank.png", status=2)[0]["error"]
+
+
+def test_corrected_points_are_kept_and_pass_back():
+    (first,) = run("landmarks", "mé 1.png")
+    assert run("landmarks", "mé 1.png") == [first]
+    corrected = read_points(first["points"])
+    corrected[7, 1] += 3
+    Path(first["points"]).write_text(format_pts(corrected))
+
+    (drawn,) = run("landmarks", "mé 1.png", "--points", first["points"])
+    (again,) = run("landmarks", "mé 1.png")
+    assert len({row[kind] for row in (first, drawn, again) for kind in ("points", "overlay")}) == 6
+    assert np.allclose(read_points(first["points"]), corrected)
+    assert np.allclose(read_points(drawn["points"]), corrected)
+    assert not np.array_equal(Image.open(drawn["overlay"]), Image.open(first["overlay"]))
+
+
+def test_offline_only_detection_fails_until_the_nets_are_named(tmp_path):
+    def offline(*arguments, models=""):
+        no_index = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path), "PIP_CONFIG_FILE": os.devnull}
+        environment = os.environ | no_index | {"FACEAGE_CACHE": "empty", "FACEAGE_MODELS": models}
+        command = [Path(sys.executable).with_name("faceage"), "landmarks", "mé 1.png", *arguments]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    refused = offline()
+    assert refused.returncode == 1
+    assert "faceage models fetch" in refused.stderr
+    assert "Traceback" not in refused.stderr
+    assert offline(models=run("models", "fetch")["folder"]).returncode == 0
+    assert offline("--points", "landmarks/mé 1.pts").returncode == 0
