@@ -35,6 +35,12 @@ def judges_installed() -> bool:
     return find_spec(_IDENTITY_PACKAGE) is not None
 
 
+def prepare_judges() -> None:
+    """Fetch what is missing, or say why not, before any work starts."""
+    identity_net_file()
+    _age_net_file()
+
+
 class Judges:
     """Cheap to make and to pickle: a process loads each net once, on first use."""
 
@@ -61,12 +67,16 @@ def face_chip(pixels: np.ndarray, face_points: np.ndarray, size: int, padding: f
 
 @cache
 def _age_net() -> cv2.dnn.Net:
-    return cv2.dnn.readNetFromONNX(str(model_file(AGE_WHEEL, "age-v1.onnx")))
+    return cv2.dnn.readNetFromONNX(str(_age_net_file()))
 
 
 @cache
 def _identity_net() -> IdentityNet:
     return read_identity_net(identity_net_file().read_bytes())
+
+
+def _age_net_file() -> Path:
+    return model_file(AGE_WHEEL, "age-v1.onnx")
 
 
 def identity_net_file() -> Path:

@@ -39,7 +39,7 @@ def column(rows: Sequence[Row], name: str) -> np.ndarray:
 def verification(rows: Sequence[Row], person: np.ndarray) -> Figures:
     """The area under the ROC curve and the equal error rate, of true photos against other people's."""
     impostors = [row["impostor_distances"] for row in rows]
-    if not any(impostors):
+    if not len(impostors[0]):
         return {}
     accepted = _share_within(column(rows, "distance"), person)
     false_accepted = _share_within(np.concatenate(impostors), np.repeat(person, list(map(len, impostors))))
@@ -80,3 +80,21 @@ def split(rows: Sequence[Row]) -> dict[str, dict[str, list[Row]]]:
             if row[label]:
                 groups[label][row[label]].append(row)
     return groups
+
+
+def best_and_worst(rows: Sequence[Row], count: int = 4) -> dict[str, list[Row]]:
+    """By the sum of a picture's places in age error and in identity distance, or else in the other two errors."""
+    if "judged_age" in rows[0]:
+        errors = [np.abs(column(rows, "judged_age") - column(rows, "target_age")), column(rows, "distance")]
+    else:
+        errors = [column(rows, "landmark_error"), column(rows, "texture_error")]
+    order = np.argsort(errors).argsort().sum(axis=0).argsort(kind="stable")
+    return {
+        end: [tabular(rows[at]) for at in places[:count]] for end, places in (("best", order), ("worst", order[::-1]))
+    }
+
+
+def tabular(row: Row) -> Row:
+    """What tables show of a row: one value a column, and nothing that differs between two runs."""
+    shown = {name: value for name, value in row.items() if name not in ("impostor_distances", "seconds")}
+    return {name: round(value, 5) if isinstance(value, float) else value for name, value in shown.items()}

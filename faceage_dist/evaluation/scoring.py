@@ -46,7 +46,7 @@ def read_real_photos(database: Database, executor: Executor | None = None) -> Re
 
     chosen = [people[person] for person in sorted(people, key=stable_hash)[:GALLERY_SIZE]]
     gallery = np.array([np.resize(own, max(map(len, chosen))) for own in chosen])
-    return Readings(rows, gallery=gallery, **database.cached("judges-1", judge_all))
+    return Readings(rows, gallery=gallery, **database.cached("judges", judge_all))
 
 
 def _judge_rows(database: Database, rows: np.ndarray) -> list[tuple[float, np.ndarray]]:

@@ -1,0 +1,57 @@
+"""`faceage evaluate`."""
+
+from typing import Annotated
+
+import typer
+
+from faceage_dist.cli import common
+from faceage_dist.cli.estimate import estimation
+from faceage_dist.cli.ranking import print_ranking
+from faceage_dist.cli.sweep import Ray
+
+app = typer.Typer(help="Measure aging or age estimation on a database, with each person left out.")
+
+
+@app.command()
+def aging(
+    db: Annotated[str, typer.Option("--db", help="A database with people at several ages.")],
+    out: common.Out,
+    method: Annotated[
+        list[str] | None,
+        typer.Option("--method", "--methods", help="The methods to compare: repeat it, or use commas."),
+    ] = None,
+    subjects: Annotated[str, typer.Option(help="all, odd or even, by the subject's number.")] = "all",
+    sample: Annotated[int | None, typer.Option(help="Only this many pairs, always the same ones.")] = None,
+    min_gap: Annotated[float, typer.Option(help="The fewest years between a pair's photos.")] = 10,
+    backward: Annotated[bool, typer.Option("--backward", help="Make the later photo younger.")] = False,
+    judges: Annotated[
+        bool | None, typer.Option("--judges/--no-judges", help="Judge age and identity; by default, if installed.")
+    ] = None,
+    preset: common.Preset = None,
+    seed: common.Seed = None,
+    shape_strength: common.ShapeStrength = None,
+    texture_strength: common.TextureStrength = None,
+    set_values: common.SetValues = None,
+    ray: Ray = True,
+    address: common.Address = None,
+    workers: common.Workers = None,
+    as_json: common.Json = False,
+) -> None:
+    """Age each pair's earlier photo, and compare it with the true later one. The same command resumes.
+
+    Example: faceage evaluate aging --db fgnet.zarr --method evolved,local-mean,prototype --sample 300 --out compared
+    """
+    from faceage_dist.workflows.evaluate_aging import evaluate_aging
+
+    settings = common.settings_from(
+        set_values, preset=preset, seed=seed, shape_strength=shape_strength, texture_strength=texture_strength
+    )
+    methods = [name for given in method or [] for name in given.replace(",", " ").split()]
+    pairs = {"subjects": subjects, "sample": sample, "min_gap": min_gap, "backward": backward}
+    summary = evaluate_aging(
+        db, out, methods, settings, pairs=pairs, judges=judges, ray=ray, address=address, workers=workers
+    )
+    print_ranking(summary, out, as_json)
+
+
+app.command()(estimation)

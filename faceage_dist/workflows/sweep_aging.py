@@ -1,0 +1,154 @@
+"""The work of an aging sweep: age each pair's source photo with each cell's settings, and score the pictures."""
+
+import json
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from faceage_dist.aging.method import Task
+from faceage_dist.aging.methods import method_named
+from faceage_dist.aging.pipeline import AgedFace, render
+from faceage_dist.aging.subject import subject_from_row
+from faceage_dist.database.store import Database
+from faceage_dist.errors import FaceageError, InputError
+from faceage_dist.evaluation.bootstrap import Figures, intervals
+from faceage_dist.evaluation.judges import judges_installed, prepare_judges
+from faceage_dist.evaluation.metrics import aging_curves, aging_figures, best_and_worst, split
+from faceage_dist.evaluation.pairs import Pair, select_pairs, stable_hash
+from faceage_dist.evaluation.ranking import UNCHANGED
+from faceage_dist.evaluation.scoring import Row, Scorer, read_real_photos
+from faceage_dist.runtime.executor import Executor, InProcess
+from faceage_dist.runtime.progress import say
+from faceage_dist.runtime.results import Outcome, Results
+from faceage_dist.settings import Settings, make_settings
+from faceage_dist.workflows.sweep_file import Cell, Sweep
+
+RENDER_SETTINGS = {"shape_strength", "texture_strength", "warp", "ga", "finish"}
+"""What no method reads."""
+MAX_PICTURES = 1_000_000
+_PICTURES_AN_ITEM = 16
+
+_subject = lru_cache(maxsize=2)(subject_from_row)
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    pair: Pair
+    variants: tuple[Settings, ...]
+    """Settings that differ only in how one change is rendered. None at all stands for the unchanged photo."""
+
+
+class AgingStudy:
+    def __init__(self, sweep: Sweep, cells: list[Cell], database: Database) -> None:
+        self._database, self._cells = database, cells
+        self._pairs = select_pairs(database.catalog, sweep.pairs)
+        if (pictures := len(self._pairs) * len(cells)) > MAX_PICTURES:
+            raise InputError(
+                f"that is {pictures:,} pictures, and the limit is {MAX_PICTURES:,}: take a sample of the pairs"
+            )
+        self._judged = judges_installed() if sweep.judges is None else sweep.judges
+        if self._judged:
+            prepare_judges()
+        elif sweep.judges is None:
+            say("Measuring landmark and texture errors alone. For age error and rank-1: pip install 'faceage[judges]'")
+        self.pinned = {"judges": self._judged}
+        people = {database.catalog.person[pair.source] for pair in self._pairs}
+        self.facts = self.pinned | {
+            "choice": sweep.pairs.model_dump(),
+            "pairs": len(self._pairs),
+            "people": len(people),
+        }
+        # A source photo's items follow one another, so that its face and its person's models are still at hand.
+        groups = {UNCHANGED: ()} | _sharing_a_change(cells)
+        self.items = {
+            f"{pair.source}-{pair.target}-{name}": Item(pair, variants)
+            for pair in self._pairs
+            for name, variants in groups.items()
+        }
+
+    def shared(self, executor: Executor) -> Scorer:
+        return Scorer(self._database, read_real_photos(self._database, executor) if self._judged else None)
+
+    @staticmethod
+    def work(scorer: Scorer, item: Item) -> Outcome:
+        if not item.variants:
+            return Outcome({"rows": [scorer.unchanged(item.pair)], "seconds": 0})
+        started = time.thread_time()
+        pictures = _age_pair(scorer.database, item.pair, item.variants)
+        seconds = (time.thread_time() - started) / len(pictures)
+        rows = [
+            scorer.score(item.pair, aged.pixels, aged.landmarks) | {"basis": aged.record.get("basis", "")}
+            for aged in pictures
+        ]
+        return Outcome({"rows": rows, "seconds": seconds})
+
+    def rows(self, results: Results) -> dict[Settings | None, list[Row]]:
+        rows: dict[Settings | None, list[Row]] = defaultdict(list)
+        for item, result in zip(self.items.values(), results.of(self.items), strict=True):
+            if result.error is None:
+                made = [_compact(row) | {"seconds": result.record["seconds"]} for row in result.record["rows"]]
+            elif item.variants:
+                made = [rows[None][-1]] * len(item.variants)
+            else:
+                raise FaceageError(f"{self._database.catalog.name[item.pair.source]} can't be scored: {result.error}")
+            status = {"status": "ok" if result.error is None else "failed", "error": result.error or ""}
+            for settings, row in zip(item.variants or [None], made, strict=True):
+                rows[settings].append(row | status)
+        return rows
+
+    def figures(self, rows: list[Row]) -> Figures:
+        return aging_figures(rows)
+
+    def details(self, rows: list[Row]) -> dict[str, Any]:
+        failures = Counter(row["error"] for row in rows if row["status"] == "failed")
+        return {
+            "failed": failures.total(),
+            "failures": dict(failures.most_common(10)),
+            "cpu_seconds_a_picture": float(np.mean([row["seconds"] for row in rows])),
+            "splits": {
+                label: {
+                    name: {"rows": len(own), "metrics": intervals(aging_figures(own))} for name, own in groups.items()
+                }
+                for label, groups in split(rows).items()
+            },
+            "curves": aging_curves(rows),
+            "cases": best_and_worst(rows),
+        }
+
+
+def _compact(row: Row) -> Row:
+    """A large sweep holds a million rows, and lists of floats would be most of their size."""
+    return {name: np.array(value, np.float32) if isinstance(value, list) else value for name, value in row.items()}
+
+
+def _sharing_a_change(cells: list[Cell]) -> dict[str, tuple[Settings, ...]]:
+    """The distinct settings in groups that need one call of the method, each named by a hash of all that is in it."""
+    alike = defaultdict(list)
+    for settings in dict.fromkeys(cell.settings for cell in cells):
+        alike[settings.model_dump_json(exclude=RENDER_SETTINGS)].append(settings)
+    groups = [
+        tuple(variants[start : start + _PICTURES_AN_ITEM])
+        for variants in alike.values()
+        for start in range(0, len(variants), _PICTURES_AN_ITEM)
+    ]
+    return {f"{stable_hash(json.dumps([each.model_dump() for each in group])):x}": group for group in groups}
+
+
+def _age_pair(database: Database, pair: Pair, variants: Sequence[Settings]) -> list[AgedFace]:
+    subject, target_age = _subject(database, pair.source), float(database.catalog.age[pair.target])
+    tasks = [Task(subject, target_age, database, settings, InProcess()) for settings in variants]
+    change = method_named(variants[0].method)(tasks[0])
+    return [render(task, change) for task in tasks]
+
+
+def render_case(database: Database, entry: dict[str, Any], row: Row) -> np.ndarray:
+    """The picture behind a row of results.csv or a best or worst case, given its cell's entry in the ranking."""
+    pair = Pair(int(row["source_row"]), int(row["target_row"]))
+    if entry["cell"] == UNCHANGED or row["status"] == "failed":
+        return database.photo(pair.source).pixels
+    return _age_pair(database, pair, [make_settings(entry["settings"] | {"seed": row["seed"]})])[0].pixels
