@@ -4,7 +4,6 @@ import ipaddress
 import json
 import os
 import secrets
-import shutil
 import socket
 import time
 from contextlib import suppress
@@ -15,7 +14,7 @@ import psutil
 from platformdirs import user_state_path
 
 from faceage_dist.errors import FaceageError, InputError
-from faceage_dist.runtime.nodes import LOOPBACK, NodeSpec, await_node, kill_node, launch_node
+from faceage_dist.runtime.nodes import LOOPBACK, NodeSpec, await_node, clear_node, launch_node
 from faceage_dist.runtime.storage import Folder
 from faceage_dist.runtime.threads import usable_cores
 
@@ -168,6 +167,6 @@ def stop_node(node: NodeRecord) -> None:
         while node.is_running() and time.monotonic() < deadline:
             time.sleep(0.05)
         if node.is_running():
-            kill_node(node.pid)
-    shutil.rmtree(node.scratch, ignore_errors=True)  # still there if the supervisor was killed
+            supervisor.kill()
+    clear_node(node.scratch)  # in case the supervisor was killed
     _node_folder().delete(f"{node.pid}.json")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -63,6 +64,7 @@ def launch_node(spec: NodeSpec, credentials: Mapping[str, str]) -> subprocess.Po
         "XDG_CACHE_HOME": str(Path.home() / ".cache"),
         **{name: value for name, value in os.environ.items() if not name.startswith(("RAY_AUTH", "RAY_ADDRESS"))},
         "FACEAGE_PYTHON": sys.executable,
+        "SPT_NOENV": "1",  # or a process that retitles itself wipes the HOME by which `clear_node` knows it
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
         # Left on, Ray swaps a loopback address for a public one and listens on every interface.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if is_loopback(spec.host) else "1",
@@ -95,17 +97,14 @@ def await_node(supervisor: subprocess.Popen[str]) -> Node:
     return Node(**answer)
 
 
-def kill_node(supervisor: int) -> None:
-    """Kill what a supervisor started: its descendants, and those of its session that have lost their parent."""
-    doomed = set(psutil.Process().children(recursive=True)) if supervisor == os.getpid() else set()
-    for process in psutil.process_iter():
-        with suppress(OSError):
-            if os.getsid(process.pid) == supervisor and process.pid != os.getpid():
-                doomed.add(process)
+def clear_node(scratch: str) -> None:
+    """Kill a node's processes and remove its files. They alone have its scratch as HOME, even once orphaned."""
+    doomed = [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get("HOME") == scratch]
     for process in doomed:
         with suppress(psutil.NoSuchProcess):
             process.kill()
-    psutil.wait_procs(list(doomed), timeout=1)
+    psutil.wait_procs(doomed, timeout=1)
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 def forwarded_settings() -> dict[str, str]:

@@ -2,16 +2,16 @@
 
 import json
 import os
-import shutil
 import signal
 import sys
 import tempfile
 import threading
+import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TextIO
 
-from faceage_dist.runtime.nodes import EMBEDDED, Node, NodeSpec, kill_node
+from faceage_dist.runtime.nodes import EMBEDDED, Node, NodeSpec, clear_node
 
 LONGEST_TEMP_FOLDER = 24  # Ray's socket paths lie under it, and hold 107 bytes
 
@@ -52,7 +52,7 @@ def supervise(spec: NodeSpec, scratch: Path, answer: TextIO) -> None:
         return
     print(json.dumps(asdict(Node(os.getpid(), node.address, str(scratch)))), file=answer, flush=True)
     while not any(name in ("raylet", "gcs_server") for name, _ in node.dead_processes()):
-        threading.Event().wait(0.5)
+        time.sleep(0.5)
 
 
 def stop_with_parent() -> None:
@@ -71,8 +71,7 @@ def main() -> None:
 
     def end(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        kill_node(os.getpid())
-        shutil.rmtree(scratch, ignore_errors=True)
+        clear_node(str(scratch))
         os._exit(0)
 
     try:

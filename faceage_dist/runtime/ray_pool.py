@@ -166,7 +166,7 @@ class RayPool:
             call = actor.run.remote(task.function, shared.key, [shared.reference], self._live_keys.copy(), task.item)
             task.outcome.set_result(self._get(call))
         except RayTaskError as error:
-            error.cause.add_note(error.traceback_str)
+            error.cause.add_note(str(error))
             task.outcome.set_exception(error.cause)
         except RayError as error:
             task.deaths += started
