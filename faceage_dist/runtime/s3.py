@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
 from obstore.store import S3Store
@@ -89,8 +90,10 @@ class S3Folder(Folder):
 
     def delete(self, name: str = "") -> None:
         with self._request(name) as (store, key):
-            for items in store.list(key):
-                store.delete([item["path"] for item in items])
-            if key:
-                with suppress(FileNotFoundError):
-                    store.delete(key)
+            files = [item["path"] for items in store.list(key) for item in items]
+            # Some servers keep real folders, and go on listing the empty ones.
+            folders = {str(parent) for file in files for parent in PurePosixPath(file).parents[:-1]}
+            inside = sorted((folder for folder in folders | {key} if len(folder) >= max(1, len(key))), reverse=True)
+            with suppress(FileNotFoundError):
+                store.delete(files)
+                store.delete(inside)

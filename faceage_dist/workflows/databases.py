@@ -4,10 +4,13 @@ The imports are inside the functions so that `db info` loads no picture library.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from faceage_dist.database.revisions import check_destination, tidy
+from faceage_dist.database.coverage import coverage
+from faceage_dist.database.removal import erase_people
+from faceage_dist.database.revisions import FORMAT, change, check_destination, leftovers, tidy
 from faceage_dist.database.store import Database, Location
 from faceage_dist.errors import InputError
 from faceage_dist.runtime.storage import Folder
@@ -43,6 +46,7 @@ def import_photos(
     from faceage_dist.database.sources import open_source
     from faceage_dist.database.writing import Writer
     from faceage_dist.runtime.pool import open_executor
+    from faceage_dist.workflows.preparation import prepare
 
     folder, tally = Folder.at(db), Tally()
     before = check_destination(folder)
@@ -66,6 +70,7 @@ def import_photos(
     database = Database.open(folder)
     if tally.points["paired"]:
         _ = database.conversions  # learned now, so that a read-only copy has them
+    prepare(database)
     return {
         "database": database.location,
         "revision": database.revision,
@@ -77,3 +82,48 @@ def import_photos(
         "points": dict(tally.points),
         "unmatched_metadata": unmatched,
     }
+
+
+def describe_database(db: Location | None) -> dict[str, Any]:
+    """How many photos and people there are, by age and by source, gender and group."""
+    database = open_database(db)
+    about = {"database": database.location, "format": FORMAT, "revision": database.revision}
+    return about | {"invented": database.invented} | coverage(database.catalog)
+
+
+def check_database(db: Location, drop_damaged: bool = False) -> dict[str, Any]:
+    """Verify every stored byte. Once damaged parts are dropped, importing their photos again restores them."""
+    from faceage_dist.database.checking import damaged_parts
+
+    database = Database.open(db)
+    damaged = damaged_parts(database)
+    if drop_damaged:
+        change(database.folder, lambda base: [part for part in base.parts if part not in damaged])
+        tidy(database.folder)
+    return {
+        "database": database.location,
+        "ok": not damaged,
+        "photos": len(database),
+        "problems": [{"photos": part.rows, "reason": reason} for part, reason in damaged.items()],
+        "dropped": sum(part.rows for part in damaged) if drop_damaged else 0,
+        "leftovers": leftovers(database.folder),
+    }
+
+
+def export_database(db: Location, out: Location) -> dict[str, Any]:
+    """Write the original photos, their points and manifest.csv to the new folder `out`."""
+    from faceage_dist.database.exporting import export
+
+    database, folder = Database.open(db), Folder.at(out)
+    export(database, folder)
+    return {"database": database.location, "photos": len(database), "out": folder.url}
+
+
+def remove_subjects(db: Location, subjects: Sequence[str]) -> dict[str, Any]:
+    """Erase these people's photos and labels, and everything that was fitted on them."""
+    database = Database.open(db)
+    tidy(database.folder)  # finishes a removal that was killed after its commit
+    people = frozenset(map(database.find_person, subjects))
+    removed = erase_people(database.folder, people)
+    left = len(Database.open(db))
+    return {"database": database.location, "removed": sorted(people), "removed_photos": removed, "photos": left}

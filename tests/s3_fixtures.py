@@ -1,0 +1,93 @@
+"""A real S3 server (SeaweedFS) on loopback. Tests that use it are marked `s3`."""
+
+import json
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import pytest
+
+from faceage_dist.runtime.storage import Folder
+
+
+def find_weed():
+    return os.environ.get("FACEAGE_TEST_WEED") or shutil.which("weed")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "s3: needs SeaweedFS's `weed`, on PATH or named by FACEAGE_TEST_WEED")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not find_weed():
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("s3")])
+        items[:] = [item for item in items if not item.get_closest_marker("s3")]
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not find_weed():
+        terminalreporter.write_line("Tests on S3 did not run: `weed` is not on PATH and FACEAGE_TEST_WEED is not set.")
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+@pytest.fixture(scope="session")
+def s3_url():
+    """The URL of a bucket. Its endpoint and keys are in the environment from here on."""
+    names = [f"{server}.port{kind}" for server in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
+    keys = {"accessKey": secrets.token_hex(8), "secretKey": secrets.token_hex(16)}
+    with tempfile.TemporaryDirectory(prefix="weed-") as scratch, pytest.MonkeyPatch.context() as patch:
+        folder = Path(scratch)
+        identity = {"name": "tests", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
+        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        for name in [name for name in os.environ if name.startswith(("AWS_", "FACEAGE_S3_"))]:
+            patch.delenv(name)
+        options = ports | {
+            "ip": "127.0.0.1",
+            "ip.bind": "127.0.0.1",
+            "dir": folder,
+            "master.telemetry": "false",
+            "master.raftHashicorp": "true",
+            "master.electionTimeout": "1s",
+            "master.volumeSizeLimitMB": 256,
+            "volume.max": 32,
+            "volume.minFreeSpace": "100MiB",
+            "s3": "true",
+            "s3.config": folder / "s3.json",
+            "s3.port.iceberg": 0,
+            "s3.localSocket": folder / "s3.sock",
+            "filer.localSocket": folder / "filer.sock",
+        }
+        command = [find_weed(), "-logtostderr", "server", *(f"-{name}={value}" for name, value in options.items())]
+        with (folder / "log").open("wb") as log:
+            server = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env={"HOME": scratch})
+        try:
+            patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{ports['s3.port']}")
+            patch.setenv("AWS_ACCESS_KEY_ID", keys["accessKey"])
+            patch.setenv("AWS_SECRET_ACCESS_KEY", keys["secretKey"])
+            patch.setenv("AWS_REGION", "us-east-1")
+            wait_until_writable(server, "s3://faces", folder / "log")
+            yield "s3://faces"
+        finally:
+            server.kill()
+            server.wait()
+
+
+def wait_until_writable(server, url, log):
+    """SeaweedFS makes the bucket on an administrator's first write."""
+    deadline = time.monotonic() + 120
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError):
+            return Folder.at(url).write("ready", b"ready")
+        time.sleep(0.2)
+    pytest.fail(f"SeaweedFS did not start:\n{log.read_text()[-3000:]}")
