@@ -67,11 +67,14 @@ class Results:
     def __iter__(self) -> Iterator[Result]:
         return self.of(list(self._blocks))
 
+    def get(self, key: str) -> Result | None:
+        return self._read(self._blocks[key])[key] if key in self._blocks else None
+
     def of(self, keys: Iterable[str]) -> Iterator[Result]:
         for key in keys:
-            if key not in self._blocks:
+            if (result := self.get(key)) is None:
                 raise DamagedData(f"{self.folder}: a result is missing; run the same command again to make it anew")
-            yield self._read(self._blocks[key])[key]
+            yield result
 
     def add(self, block: str, outcomes: Mapping[str, Outcome]) -> None:
         parts: dict[str, list[np.ndarray]] = defaultdict(list)
