@@ -49,7 +49,7 @@ def estimate_rows(database: Database, rows: np.ndarray, fitted: Estimator) -> np
 
 
 def appearance_of(database: Database, left_out: frozenset[str]) -> tuple[AppearanceModel, np.ndarray, np.ndarray]:
-    """The appearance model without the people `left_out`, some rows (theirs may be among them), and their parameters."""
+    """The appearance model without the people `left_out`, then a sample of all rows and their parameters."""
     model = AppearanceModel.from_arrays(estimator(database, left_out, LINEAR).arrays)
 
     def compute() -> dict[str, np.ndarray]:

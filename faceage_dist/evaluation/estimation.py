@@ -32,7 +32,7 @@ def folds_by_person(database: Database, count: int | None, seed: int = 0) -> lis
         raise InputError(f"{database.location}: that is {count:,} folds, and the limit is {MAX_FOLDS}; use --folds 25")
     if not count or len(names) - -(-len(names) // count) < LEAST_PEOPLE:
         raise InputError(
-            f"{database.location} has {len(names)} people of known age: too few to leave {LEAST_PEOPLE} beside each fold"
+            f"{database.location} has {len(names)} people of known age; each fold needs {LEAST_PEOPLE} others"
         )
     fold = np.random.default_rng(seed).permutation(len(names))[people] % count
     return sorted((rows[fold == number] for number in range(count)), key=min)

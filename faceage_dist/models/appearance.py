@@ -1,4 +1,4 @@
-"""The colour appearance model (Bukar and Ugail): a PCA of shape and of each of I1, I2 and I3, joined by a second PCA."""
+"""The colour appearance model (Bukar and Ugail): PCAs of shape, I1, I2 and I3, joined by a second PCA."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

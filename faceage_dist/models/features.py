@@ -36,10 +36,10 @@ def _histograms(responses: np.ndarray, cell: int, mirrored_channels: np.ndarray)
 
 
 def _edges(grey: np.ndarray, cell: int) -> np.ndarray:
-    slope = cv2.merge([cv2.Sobel(grey, -1, 1, 0, ksize=1), cv2.Sobel(grey, -1, 0, 1, ksize=1)])
-    responses = (slope.reshape(-1, 2) @ _SLOPES.T).reshape(*grey.shape, -1)
-    # Only slopes within 45 degrees of a direction count for it.
-    responses -= 0.7 * cv2.magnitude(*cv2.split(slope))[..., None]
+    across, down = cv2.Sobel(grey, -1, 1, 0, ksize=1), cv2.Sobel(grey, -1, 0, 1, ksize=1)
+    responses = (cv2.merge([across, down]).reshape(-1, 2) @ _SLOPES.T).reshape(*grey.shape, -1)
+    # Only slopes within 45 degrees of a direction count for it. cv2.magnitude would round by memory address.
+    responses -= 0.7 * np.sqrt(across**2 + down**2)[..., None]
     return _histograms(responses, cell, _MIRRORED_SLOPES)
 
 

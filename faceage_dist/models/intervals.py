@@ -10,7 +10,7 @@ _LEAST_NEIGHBOURS = 150
 
 
 def calibrate(estimates: np.ndarray, ages: np.ndarray) -> dict[str, np.ndarray]:
-    """How far below and above an estimate the true age lies. Errors grow with age, so this varies along the estimates."""
+    """How far below and above an estimate the true age lies. That grows with age, so it is found at several knots."""
     knots = np.unique(np.quantile(estimates, np.linspace(0.02, 0.98, _KNOTS)))
     count = min(len(ages), max(_LEAST_NEIGHBOURS, len(ages) // _KNOTS))
     nearest = np.argsort(np.abs(estimates - knots[:, None]), axis=1, kind="stable")[:, :count]
