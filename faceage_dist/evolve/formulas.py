@@ -119,11 +119,11 @@ class _Component:
 
 
 def _evolve_component(problem: _Problem, item: tuple[int, list[int]]) -> _Component:
-    """Evolve the formula on everyone, and again without each fold of people, to predict that fold."""
+    """Evolve the formula without each fold of people, to predict that fold, and then on everyone."""
     began = time.thread_time()
     component, seeds = item
     held_out = np.empty((1 + len(problem.kept), len(problem.everyone.weights)))
-    runs = [evolve_sum(problem.everyone, component, problem.settings, problem.kept, seeds[0])]
+    runs = []
     for (cases, left_out), seed in zip(problem.folds, seeds[1:], strict=True):
         known, unseen = cases.targets[component], np.ascontiguousarray(problem.everyone.columns[:, left_out])
         run = evolve_sum(cases, component, problem.settings, problem.kept, seed)
@@ -131,8 +131,9 @@ def _evolve_component(problem: _Problem, item: tuple[int, list[int]]) -> _Compon
         # Around a fixed mean, a fold's own mean runs against that of the people left out, and says nothing.
         held_out[:, left_out] = predicted - known @ cases.weights
         runs.append(run)
+    runs.append(evolve_sum(problem.everyone, component, problem.settings, problem.kept, seeds[0], runs))
     work = sum(run.evaluations for run in runs), sum(run.nodes_scored for run in runs)
-    return _Component(runs[0], held_out, *work, time.thread_time() - began)
+    return _Component(runs[-1], held_out, *work, time.thread_time() - began)
 
 
 def evolve_formulas(

@@ -16,10 +16,12 @@ ADD, SUB, MUL, DIV, SQRT, LOG, ABS, SQUARE, CUBE, VARIABLE, CONSTANT = range(11)
 SYMBOL, LEFT, RIGHT, SIZE, HEIGHT, USERS = range(6)
 NOTHING = 0
 # Entries of the state vector.
-RANDOM, FRESH, FREED, CHAMPION, EVALUATIONS, NODES_SCORED = range(6)
+RANDOM, FRESH, FREED, CHAMPION, CROWNED, EVALUATIONS, NODES_SCORED = range(7)
 
 MAX_SIZE = 63
 NEW_TREE_DEPTH = 3
+# New trees favour products, since the sum that they join already adds.
+FUNCTION_DRAW = np.array([ADD, ADD, SUB, SUB, *[MUL] * 6, DIV, DIV, SQRT, LOG, ABS, SQUARE, CUBE])
 CONSTANT_SHARE = 0.15
 PATIENCE = 2
 TINY, HUGE, ONE = np.float32(1e-3), np.float32(1e6), np.float32(1)
@@ -35,9 +37,10 @@ class Population(NamedTuple):
     nodes: np.ndarray  # (capacity, 6) int32
     values: np.ndarray  # (capacity, cases) float32
     freed: np.ndarray  # (capacity,) int32: a stack of reusable rows
-    state: np.ndarray  # (6,) int64
+    state: np.ndarray  # (7,) int64
     roots: np.ndarray  # (2, population) int32: this generation, and its parents
     gains: np.ndarray  # (2, population) float64: by how much each tree lowers the error
+    seen: np.ndarray  # (4 * population,) int32: a hash table of this generation's gains
     mates: np.ndarray  # (population,) int32
     scratch: np.ndarray  # (2 * MAX_SIZE,) int32
 
@@ -182,8 +185,7 @@ def random_tree(trees: Population, variables: int, depth: int, full: bool) -> in
     stack, state, level = trees.scratch, trees.state, 0
     while True:
         while level < depth and (full or level == 0 or uniform(state) < 0.5):
-            binary = uniform(state) < 0.7
-            stack[2 * level] = below(state, SQRT) if binary else SQRT + below(state, VARIABLE - SQRT)
+            stack[2 * level] = FUNCTION_DRAW[below(state, len(FUNCTION_DRAW))]
             stack[2 * level + 1] = NOTHING
             level += 1
         node = random_leaf(trees, variables)
@@ -304,39 +306,69 @@ def select(trees: Population, rules: Rules, goal: Goal) -> None:
         trees.mates[slot] = member
 
 
+@inlined
+def is_repeat(seen: np.ndarray, gain: float) -> bool:
+    """Trees of equal gain are one formula in effect. Only the first may breed, which keeps the population diverse."""
+    digits = (np.float32(gain).view(np.int32) >> 8) + 1
+    slot = (digits * 0x9E3779B1 & 0xFFFFFFFF) * len(seen) >> 32
+    repeat, seen[slot] = seen[slot] == digits, digits
+    return repeat
+
+
+@inlined
+def founder(trees: Population, rules: Rules, member: int) -> int:
+    """A member of a first generation: ramped half-and-half, or, for one in three, a mutant of the last champion."""
+    ancestor = trees.state[CHAMPION]
+    if ancestor and member % 3 == 0:
+        trees.nodes[ancestor, USERS] += 1
+        return varied(trees, rules, ancestor, np.int64(NOTHING), member % 2 == 0)
+    root = random_tree(trees, rules.variables, 1 + member // 6 % min(NEW_TREE_DEPTH, rules.max_depth), member % 2 == 0)
+    trees.nodes[root, USERS] += 1
+    return root
+
+
+@inlined
+def offspring(trees: Population, rules: Rules, mother: int) -> int:
+    state, child = trees.state, mother
+    trees.nodes[child, USERS] += 1
+    if uniform(state) < rules.crossover_rate:
+        father = np.int64(trees.roots[1, trees.mates[below(state, len(trees.mates))]])
+        child = varied(trees, rules, child, father, np.bool_(True))
+    if uniform(state) < rules.subtree_mutation_rate:
+        child = varied(trees, rules, child, np.int64(NOTHING), np.bool_(True))
+    if uniform(state) < rules.node_mutation_rate:
+        child = varied(trees, rules, child, np.int64(NOTHING), np.bool_(False))
+    return child
+
+
 @kernel
 def advance(trees: Population, rules: Rules, goal: Goal, bar: float, start: bool, errors: np.ndarray) -> int:
-    """Run a generation for each entry of `errors`, which gets the lowest error, and return how many ran.
+    """Run a generation for each entry of `errors`, which gets its lowest error, and return how many ran.
 
-    With `start`, the first is a ramped half-and-half one. The champion is the tree whose charged error is furthest
-    below `bar`; the run ends early once there is one and it has stood for PATIENCE generations.
+    With `start`, the first is a new population. The tree whose charged error is furthest below `bar` is crowned
+    champion; the run ends early once a new champion has stood for PATIENCE generations.
     """
     nodes, state, roots, gains = trees.nodes, trees.state, trees.roots, trees.gains
-    count, crowned, elite = len(trees.mates), 0, 0
+    count, crowned_at, elite = len(trees.mates), 0, 0
+    state[CROWNED] = False
     for generation in range(len(errors)):
         first = start and generation == 0
-        if not first:
-            for member in range(count):
-                roots[1, member], gains[1, member] = roots[0, member], gains[0, member]
-                elite = member if member == 0 or gains[1, member] > gains[1, elite] else elite
-            select(trees, rules, goal)
+        for member in range(count):
+            roots[1, member], gains[1, member] = roots[0, member], gains[0, member]
+            elite = member if member == 0 or gains[1, member] > gains[1, elite] else elite
+        select(trees, rules, goal)
         best = 0.0
+        for slot in range(len(trees.seen)):
+            trees.seen[slot] = 0
         for member in range(count):
             parent = trees.mates[member] if member else elite
+            child = np.int64(roots[1, parent])
             if first:
-                depth = 1 + member // 2 % min(NEW_TREE_DEPTH, rules.max_depth)
-                child = random_tree(trees, rules.variables, depth, member % 2 == 0)
+                child = founder(trees, rules, member)
+            elif member:
+                child = offspring(trees, rules, child)
             else:
-                child = np.int64(roots[1, parent])
-            nodes[child, USERS] += 1
-            if member and not first:
-                if uniform(state) < rules.crossover_rate:
-                    father = np.int64(roots[1, trees.mates[below(state, count)]])
-                    child = varied(trees, rules, child, father, np.bool_(True))
-                if uniform(state) < rules.subtree_mutation_rate:
-                    child = varied(trees, rules, child, np.int64(NOTHING), np.bool_(True))
-                if uniform(state) < rules.node_mutation_rate:
-                    child = varied(trees, rules, child, np.int64(NOTHING), np.bool_(False))
+                nodes[child, USERS] += 1
             roots[0, member] = child
             if first or child != roots[1, parent]:
                 gains[0, member] = gain(trees.values[child], goal.rows)
@@ -345,16 +377,16 @@ def advance(trees: Population, rules: Rules, goal: Goal, bar: float, start: bool
                 charged = (goal.error - gains[0, member]) * goal.charges[nodes[child, SIZE]]
                 if charged < bar:
                     nodes[child, USERS] += 1
-                    if state[CHAMPION]:
-                        release(trees, state[CHAMPION])
-                    state[CHAMPION], bar, crowned = child, charged, generation
+                    release(trees, state[CHAMPION])
+                    state[CHAMPION], state[CROWNED], bar, crowned_at = child, True, charged, generation
             else:
                 gains[0, member] = gains[1, parent]
             best = max(best, gains[0, member])
-        if not first:
-            for member in range(count):
-                release(trees, np.int64(roots[1, member]))
+            if is_repeat(trees.seen, gains[0, member]):
+                gains[0, member] = 0
+        for member in range(count):
+            release(trees, np.int64(roots[1, member]))
         errors[generation] = goal.error - best
-        if state[CHAMPION] and generation - crowned >= PATIENCE:
+        if state[CROWNED] and generation - crowned_at >= PATIENCE:
             return generation + 1
     return len(errors)

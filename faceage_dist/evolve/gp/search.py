@@ -7,8 +7,8 @@ import numpy as np
 
 from faceage_dist.evolve.gp import kernels
 from faceage_dist.evolve.gp.cases import Cases
-from faceage_dist.evolve.gp.kernels import CHAMPION, MAX_SIZE, Goal, Population, Rules
-from faceage_dist.evolve.gp.sums import NODE_COST, Fit, Sum, fit_sum, scoring_rows, with_term
+from faceage_dist.evolve.gp.kernels import CHAMPION, CROWNED, MAX_SIZE, NOTHING, Goal, Population, Rules
+from faceage_dist.evolve.gp.sums import NODE_COST, Fit, Sum, fit_sum, scoring_rows, with_terms
 from faceage_dist.evolve.gp.terms import size, term_at
 from faceage_dist.settings import GPSettings
 
@@ -41,55 +41,54 @@ def empty_population(columns: np.ndarray, count: int, seed: int) -> Population:
         nodes=np.empty((capacity, 6), np.int32),
         values=np.empty((capacity, -(-cases // LANES) * LANES), np.float32),
         freed=np.empty(capacity, np.int32),
-        state=np.array([seed, 1 + variables, 0, 0, 0, 0], np.int64),
+        state=np.array([seed, 1 + variables, 0, 0, 0, 0, 0], np.int64),
         roots=np.zeros((2, count), np.int32),
         gains=np.zeros((2, count)),
+        seen=np.zeros(4 * count, np.int32),
         mates=np.zeros(count, np.int32),
         scratch=np.zeros(2 * MAX_SIZE, np.int32),
     )
-    # These rows have one user that never lets go.
-    trees.nodes[0] = kernels.CONSTANT, 0, 0, 0, -1, 1
+    # These rows are never freed. The first stands in for the members and the champion until there are any.
+    trees.nodes[NOTHING] = kernels.CONSTANT, 0, 0, 0, -1, count + 2
     trees.nodes[1 : 1 + variables] = kernels.VARIABLE, 0, 0, 1, 0, 1
     trees.values[: 1 + variables] = 0
     trees.values[1 : 1 + variables, :cases] = columns
     return trees
 
 
-def next_goal(cases: Cases, fit: Fit, count: float, width: int) -> Goal:
+def next_goal(cases: Cases, component: int, fit: Fit, trees: Population) -> Goal:
+    count, width = cases.counts[component], trees.values.shape[1]
     charges = np.exp(np.arange(MAX_SIZE + 1) * (NODE_COST / max(1, count - len(fit.sum.terms))))
     return Goal(scoring_rows(cases, fit, width), fit.error, charges, PARSIMONY * NODE_COST * fit.error / count)
 
 
-def evolve_sum(cases: Cases, component: int, settings: GPSettings, kept: Sequence[int], seed: int) -> Run:
-    """Evolve a formula for a target of about unit variance, up to the last of the `kept` generations."""
+def evolve_sum(
+    cases: Cases, component: int, settings: GPSettings, kept: Sequence[int], seed: int, rivals: Sequence[Run] = ()
+) -> Run:
+    """Evolve a formula for a target of about unit variance. At each of the `kept` generations, note it down, after
+    offering it the terms that the `rivals` had found by then."""
     cases = replace(cases, columns=cases.columns.copy())  # Ray's are read-only, which numba would compile anew for
-    variables = len(cases.columns)
-    rules = breeding_rules(settings, variables)
+    rules = breeding_rules(settings, len(cases.columns))
     trees = empty_population(cases.columns, settings.population, seed)
-    count = cases.counts[component]
     fit = fit_sum(cases, component, ())
-    goal = next_goal(cases, fit, count, trees.values.shape[1])
+    goal = next_goal(cases, component, fit, trees)
     linear, sums, errors = fit.sum, [], np.empty(kept[-1] + 1)
     done, start, bar = 0, True, goal.error
-    for generation in kept:
+    for stage, generation in enumerate(kept):
         while done <= generation:
-            if start:
-                trees.state[kernels.FRESH], trees.state[kernels.FREED] = 1 + variables, 0
-                trees.nodes[: 1 + variables, kernels.USERS] = 1
             done += kernels.advance(trees, rules, goal, bar, start, errors[done : generation + 1])
-            champion, start = int(trees.state[CHAMPION]), False
-            if champion:
+            start = False
+            if trees.state[CROWNED]:
+                champion = int(trees.state[CHAMPION])
                 term = term_at(trees, champion)
-                better = with_term(cases, component, fit, term)
-                start = better.cost < fit.cost
+                better = with_terms(cases, component, fit, [term])
+                start = better is not fit
                 if start:
-                    fit, goal = better, next_goal(cases, better, count, trees.values.shape[1])
+                    fit, goal = better, next_goal(cases, component, better, trees)
                     bar = goal.error
                 else:
-                    bar = (
-                        0.99 * (goal.error - kernels.gain(trees.values[champion], goal.rows)) * goal.charges[size(term)]
-                    )
-                trees.state[CHAMPION] = 0
-        sums.append(fit.sum)
+                    error = goal.error - kernels.gain(trees.values[champion], goal.rows)
+                    bar = 0.99 * error * goal.charges[size(term)]
+        sums.append(with_terms(cases, component, fit, [term for run in rivals for term in run.sums[stage].terms]).sum)
     evaluations, nodes_scored = trees.state[[kernels.EVALUATIONS, kernels.NODES_SCORED]].tolist()
     return Run(linear, sums, np.minimum.accumulate(errors.clip(0)), evaluations, nodes_scored)

@@ -27,4 +27,5 @@ def support(predicted: np.ndarray, actual: np.ndarray, people: np.ndarray, weigh
     capped = score.clip(-DOUBTED, DOUBTED)
     others = (capped.sum(axis=-1, keepdims=True) - capped) / (score.shape[-1] + 8)
     belief = (score + BORROWED * others.clip(0) - DOUBTED) / (BELIEVED - DOUBTED)
-    return slope.clip(0, 1) * belief.clip(0, 1)
+    # A slope within its error of 1 is no reason to shrink.
+    return (slope + standard_error).clip(0, 1) * (slope > 0) * belief.clip(0, 1)

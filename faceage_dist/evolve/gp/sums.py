@@ -42,6 +42,7 @@ class Fit:
     residual: np.ndarray  # (n,)
     passed: np.ndarray  # (r,)
     term_values: np.ndarray  # (terms, n) centred
+    term_worth: np.ndarray  # (terms,) how much the cost would rise without each
 
 
 def fit_sum(cases: Cases, component: int, terms: tuple[Term, ...]) -> Fit:
@@ -53,29 +54,35 @@ def fit_sum(cases: Cases, component: int, terms: tuple[Term, ...]) -> Fit:
     along = weighted @ cases.axes.T
     products = (weighted @ values.T) * (1 + 1e-10 * np.eye(len(values))) + 1e-20 * np.eye(len(values))
     grams = products - (along * cases.passed[:, None, :]) @ along.T
-    weights = np.linalg.solve(grams[:, :-1, :-1], grams[:, :-1, -1:])[..., 0]
-    errors = grams[:, -1, -1] - (weights * grams[:, -1, :-1]).sum(axis=1) + EXACT
-    costs = cases.counts[component] * np.log(errors) + cases.penalty_costs
+    inverses = np.linalg.inv(grams[:, :-1, :-1])
+    weights = (inverses @ grams[:, :-1, -1:])[..., 0]
+    errors = (grams[:, -1, -1] - (weights * grams[:, -1, :-1]).sum(axis=1)).clip(0) + EXACT
+    count, node_costs = cases.counts[component], NODE_COST * np.array([size(term) for term in terms])
+    costs = count * np.log(errors) + cases.penalty_costs
     belief = beliefs(costs)
-    cost = costs.min() + 2 * np.log(belief.max()) + NODE_COST * sum(map(size, terms))
+    cost = costs.min() + 2 * np.log(belief.max()) + node_costs.sum()
+    rises = weights**2 / abs(inverses.diagonal(axis1=1, axis2=2))
+    worth = count * belief @ np.log1p(rises / errors[:, None]) - node_costs
     on_axes = belief @ (cases.passed * (along[-1] - weights @ along[:-1]))
     weights, slopes = belief @ weights, on_axes @ cases.slopes
     constant = means[-1] - weights @ means[:-1] - slopes @ cases.means
     residual = values[-1] - weights @ values[:-1] - on_axes @ cases.axes
     total = Sum(constant, slopes, terms, tuple(weights))
-    return Fit(total, belief @ errors, cost, residual, belief @ cases.passed, values[:-1])
+    return Fit(total, belief @ errors, cost, residual, belief @ cases.passed, values[:-1], worth)
 
 
-def with_term(cases: Cases, component: int, fit: Fit, term: Term) -> Fit:
-    """The sum with the term's summands in it and whatever no longer pays taken out."""
-    best = fit_sum(cases, component, tuple(dict.fromkeys([*fit.sum.terms, *summands(term)])))
+def with_terms(cases: Cases, component: int, fit: Fit, offered: list[Term]) -> Fit:
+    """The sum with the offered terms' summands in it and all that does not pay taken out, or `fit` if no better."""
+    terms = tuple(dict.fromkeys([*fit.sum.terms, *(part for term in offered for part in summands(term))]))
+    if terms == fit.sum.terms:
+        return fit
+    best = fit_sum(cases, component, terms)
     while terms := best.sum.terms:
-        fewer = (fit_sum(cases, component, terms[:i] + terms[i + 1 :]) for i in range(len(terms)))
-        simpler = min(fewer, key=lambda each: each.cost)
-        if simpler.cost > best.cost and len(terms) <= MAX_TERMS:
+        weakest = int(np.argmin(best.term_worth))
+        if best.term_worth[weakest] > 0 and len(terms) <= MAX_TERMS:
             break
-        best = simpler
-    return best
+        best = fit_sum(cases, component, terms[:weakest] + terms[weakest + 1 :])
+    return best if best.cost < fit.cost else fit
 
 
 def scoring_rows(cases: Cases, fit: Fit, width: int) -> np.ndarray:
