@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = [f"tests.{n}" for n in ("ray_fixtures", "s3_fixtures") if Path(__file__).with_name(f"{n}.py").exists()]
+pytest_plugins = ["tests.ray_fixtures", "tests.s3_fixtures"]
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")

@@ -11,6 +11,7 @@ from faceage_dist.faces.markup import FACE_POINTS, face_mask
 from faceage_dist.faces.tone import without_lighting
 from faceage_dist.models.morphable import LocalModels, Traits, fit_local_models
 
+from faceage_dist import tune as T
 LAST = -1
 _PARTS = {"shape": "g", "texture": "t"}
 
@@ -36,7 +37,7 @@ def _own_change(task: Task, pairs: Pairs, part: int, evolutions: list[dict[str, 
     from faceage_dist.evolve.formulas import evolve_formulas
 
     codes, code = task.encoding.deviations[part], task.code[part]
-    firsts, seconds = codes[pairs.firsts], codes[pairs.seconds]
+    firsts, seconds = codes[pairs.firsts], codes[pairs.seconds] * T.m_carry[part]
     models = fit_local_models(firsts, seconds, pairs.weights, task.settings.examples.modes)
     if not len(models.before.variances) or not len(models.aging.variances):
         return {LAST: np.zeros_like(code)}

@@ -20,7 +20,7 @@ from faceage_dist.aging.subject import Subject
 from faceage_dist.aging.wrinkles import wrinkles_for
 from faceage_dist.database.store import Database
 from faceage_dist.faces.face import sample_texture
-from faceage_dist.faces.markup import FACE_POINTS, transform
+from faceage_dist.faces.markup import face_mask, FACE_POINTS, transform
 from faceage_dist.models.morphable import Traits
 from faceage_dist.runtime.executor import Executor, InProcess
 from faceage_dist.settings import Settings
@@ -69,6 +69,14 @@ def render(task: Task, change: Change, with_earlier: bool = False, variant: int 
         return confined(task.encoding.model.keep_expression(traits), skin, face.grey)
 
     traits, kin = fitted(change.traits), fitted(toward_kin(task)) if subject.kin else Traits.none()
+    if T.car != (0, 0):
+        kin = kin + fitted(task.encoding.model.change((task.code[0] * T.car[0], task.code[1] * T.car[1])))
+    if T.boost:
+        from faceage_dist.faces.tone import tone_of, blur
+        own = tone_of(face.texture)[..., 0]
+        extra = np.zeros_like(traits.tone)
+        extra[..., 0] = (own - blur(own, T.bs)) * T.boost * cv2.GaussianBlur(face_mask().astype(np.float32), (0, 0), 3)
+        kin = kin + Traits(kin.geometry * 0, extra)
     wrinkles = wrinkles_for(task, skin, face.geometry + traits.geometry, variant)
     gain = gain_to_reach_age(task, traits, wrinkles) if settings.finish.reach_age else 1.0
     nurbf, warp_record = local_nurbf(task, change.examples)

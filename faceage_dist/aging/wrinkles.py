@@ -13,7 +13,7 @@ from faceage_dist.faces.face import sample_texture
 from faceage_dist.faces.markup import CANVAS, FACE_POINTS, REFERENCE, with_head
 from faceage_dist.faces.quality import CLUTTER, GLASSES, ROUGHNESS, SHARPNESS
 from faceage_dist.faces.regions import FEATURES, SKIN, grown, ramp, soft
-from faceage_dist.faces.tone import blur_within, log_colour
+from faceage_dist.faces.tone import blur_within, fringe, log_colour, tone_of
 from faceage_dist.models.ages import growth
 from faceage_dist import tune as T
 
@@ -78,5 +78,7 @@ def _relief(task: Task, row: int) -> np.ndarray:
     shading = blur_within(brightness, _SKIN * covered, 12 * ZOOM)
     # Hair, frames and glints stand much further from the skin around them than a crease does.
     skin = _SKIN * covered * ramp(np.abs(cv2.GaussianBlur(brightness, (0, 0), ZOOM) - shading), 0.6, 0.35)
+    hair = cv2.resize(fringe(tone_of(texture[::ZOOM, ::ZOOM])).view(np.uint8), SIZE)
+    skin *= 1 - soft(grown(hair, 4), 3)
     relief = (brightness - blur_within(brightness, skin, T.band * ZOOM)) * skin
     return np.tanh(relief / 0.25) * 0.25

@@ -1,15 +1,12 @@
 """`faceage age` and `faceage demo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from faceage_dist.cli import common
-from faceage_dist.errors import InputError
 
-if TYPE_CHECKING:
-    from faceage_dist.workflows.subjects import OtherPhoto
 
 
 def age(
@@ -48,6 +45,7 @@ def age(
     Example: faceage age me.jpg --to 40,60,80 --gender female
     """
     from faceage_dist.workflows.age import age as age_photo
+    from faceage_dist.workflows.subjects import parse_other_photo
 
     settings = common.settings_from(
         set_values, method=method, preset=preset, seed=seed, shape_strength=shape_strength,
@@ -55,8 +53,8 @@ def age(
     )  # fmt: skip
     result = age_photo(
         photo, to, source_age=source_age, gender=gender, ethnicity=ethnicity, points=points, face=face,
-        exclude_subject=exclude_subject, also=[_other_photo(text) for text in also or []],
-        relatives=[_other_photo(text) for text in relatives or []], keep_mask=keep_mask, examples=examples.split(","),
+        exclude_subject=exclude_subject, also=[parse_other_photo(text) for text in also or []],
+        relatives=[parse_other_photo(text) for text in relatives or []], keep_mask=keep_mask, examples=examples.split(","),
         alternatives=alternatives, db=db, out=out or f"{photo.stem}-aged", settings=settings, ray=ray, address=address, workers=workers,
     )  # fmt: skip
     common.emit(as_json, result.summary, _told(result.summary))
@@ -71,20 +69,6 @@ def demo(out: common.Out = "demo", as_json: common.Json = False) -> None:
 
     summary = run_demo(out).summary
     common.emit(as_json, summary, _told(summary))
-
-
-def _other_photo(text: str) -> "OtherPhoto":
-    from faceage_dist.database.labels import parse_age
-    from faceage_dist.workflows.subjects import OtherPhoto
-
-    if "@" not in text or Path(text).is_file():
-        return OtherPhoto(text)
-    path, _, labels = text.rpartition("@")
-    years, _, gender = labels.partition(",")
-    try:
-        return OtherPhoto(path, parse_age(years) if years else None, gender)
-    except InputError as error:
-        raise InputError(f"{text}: {error}") from None
 
 
 def _told(summary: dict[str, Any]) -> str:

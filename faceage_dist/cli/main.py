@@ -1,11 +1,11 @@
 """The `faceage` command."""
 
-import importlib
 import signal
 import sys
 
 import typer
 
+from faceage_dist.cli import age, batch, cluster, db, estimate, evaluate, jobs, landmarks, models, sweep
 from faceage_dist.errors import FaceageError
 
 app = typer.Typer(
@@ -14,25 +14,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-for _name in ["age.demo", "age.age", "estimate.estimate", "landmarks.landmarks", "batch.batch", "sweep.sweep",
-              "db", "evaluate", "jobs", "cluster", "models"]:
-    _module, _, _command = _name.partition(".")
-    try:
-        _loaded = importlib.import_module(f"faceage_dist.cli.{_module}")
-    except ModuleNotFoundError:
-        continue
-    if _command:
-        app.command()(getattr(_loaded, _command))
-    else:
-        app.add_typer(_loaded.app, name=_module, no_args_is_help=True)
+for command in (age.demo, age.age, estimate.estimate, landmarks.landmarks, batch.batch, sweep.sweep):
+    app.command()(command)
+for group in (db, evaluate, jobs, cluster, models):
+    app.add_typer(group.app, name=group.__name__.rpartition(".")[2], no_args_is_help=True)
 
 
 def main() -> None:
     # A scheduler's SIGTERM unwinds as Ctrl-C does, so that workers stop and the run stays resumable.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app()
+        app(prog_name="faceage")
     except (FaceageError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status if isinstance(error, FaceageError) else 1)

@@ -12,7 +12,7 @@ from faceage_dist.database.population import Population
 from faceage_dist.database.store import Database
 from faceage_dist.faces.markup import CANVAS
 from faceage_dist.faces.quality import photo_quality
-from faceage_dist.faces.tone import HALF, fold, tone_of
+from faceage_dist.faces.tone import HALF, fold, fringe, tone_of
 from faceage_dist.models.ages import growth
 
 TONE_UNIT = 512
@@ -45,8 +45,9 @@ def cells_of(database: Database) -> Cells:
 
 def contribution(texture: np.ndarray, grey: bool) -> np.ndarray:
     """What a stored texture adds to a sum, folded: three tones, then its counts for brightness and for colour."""
-    covered = texture[..., 3] // 255
-    tone = np.rint(tone_of(texture[..., :3]) * TONE_UNIT).astype(np.int16)
+    tone = tone_of(texture[..., :3])
+    covered = ((texture[..., 3] > 0) & ~fringe(tone)).view(np.uint8)
+    tone = np.rint(tone * TONE_UNIT).astype(np.int16)
     whole = cv2.merge([cv2.copyTo(tone, covered), covered.astype(np.int16), covered.astype(np.int16)])
     if grey:
         whole[..., [1, 2, 4]] = 0

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from faceage_dist.faces.markup import CANVAS, MIRROR, REFERENCE, face_mask
-from faceage_dist.faces.regions import BARE_SKIN
+from faceage_dist.faces.regions import BARE_SKIN, HAIR_MAY_FALL
 
 BLACK = 12
 """Added before the logarithm, which would otherwise turn noise in the shadows into large ratios."""
@@ -24,6 +24,12 @@ def tone_of(texture: np.ndarray) -> np.ndarray:
     """`log_colour` of a texture, zero on its average skin."""
     logs = log_colour(texture)
     return cv2.subtract(logs, cv2.mean(logs, BARE_SKIN.view(np.uint8)))  # type: ignore[call-overload]
+
+
+def fringe(tone: np.ndarray) -> np.ndarray:
+    """Where hair, and not skin, shows on the forehead and the temples."""
+    dark = ((tone[..., 0] < -0.45) & HAIR_MAY_FALL).view(np.uint8)
+    return cv2.dilate(dark, np.ones((5, 5), np.uint8)).view(bool) & HAIR_MAY_FALL
 
 
 def apply_tone(pixels: np.ndarray, change: np.ndarray) -> np.ndarray:

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from faceage_dist.faces.markup import CANVAS, FACE_POINTS, REFERENCE, face_mask, with_head
-from faceage_dist.faces.regions import EYE_OPENINGS, TEETH, grown
-from faceage_dist.faces.tone import HALF, fold, symmetric, tone_of, unfold, without_lighting
+from faceage_dist.faces.regions import DOWN, EYE_OPENINGS, TEETH, grown
+from faceage_dist.faces.tone import HALF, fold, fringe, symmetric, tone_of, unfold, without_lighting
 from faceage_dist.models.pca import PCA, fit_pca
 
 SHAPE_MODES, TEXTURE_MODES = 24, 48
 _SMALL = (HALF // 2, CANVAS[0] // 2)
-_MODELLED = (grown(face_mask(), -3) & ~EYE_OPENINGS & ~TEETH)[::2, :HALF:2]
+_MODELLED = (grown(face_mask(), -3) & ~EYE_OPENINGS & ~TEETH & (DOWN > -30))[::2, :HALF:2]
 _UPPER_LIP, _LOWER_LIP = [65, 64, 63], [60, 61, 62]
 
 
@@ -43,6 +43,7 @@ Code = tuple[np.ndarray, np.ndarray]
 
 
 def texture_vector(tone: np.ndarray) -> np.ndarray:
+    tone = tone * ~fringe(tone)[..., None]
     return cv2.resize(fold(without_lighting(tone)), _SMALL, interpolation=cv2.INTER_AREA)[_MODELLED].ravel() / 2
 
 

@@ -45,9 +45,9 @@ class AgeResult:
 
 def parse_ages(to: str | float | Iterable[float]) -> list[float]:
     """Target ages from a number, numbers, or text such as "20,30,40", each once."""
-    parts = to.replace(";", ",").split(",") if isinstance(to, str) else np.ravel(list(to) if isinstance(to, Iterable) else to)
-    ages = list(dict.fromkeys(parse_age(str(part)) for part in parts if str(part).strip()))
-    if not 0 < len(ages) <= MAX_AGES or np.isnan(ages).any():
+    parts = to.replace(";", ",").split(",") if isinstance(to, str) else to if isinstance(to, Iterable) else [to]
+    ages = list(dict.fromkeys(age for part in parts if (age := parse_age(str(part), "target age")) is not None))
+    if not 0 < len(ages) <= MAX_AGES:
         raise InputError(f"give from 1 to {MAX_AGES} target ages, such as 20,30,40")
     return ages
 
@@ -89,7 +89,7 @@ def age(
         # On threads the ages of a strip run side by side; a Ray pool works inside each age in turn.
         side_by_side = isinstance(executor, InProcess) and len(targets) > 1
         outer, inner = (executor, InProcess()) if side_by_side else (InProcess(), executor)
-        one_age = partial(_one_age, database=database, settings=settings, executor=inner, count=alternatives)
+        one_age = partial(age_with_alternatives, database=database, settings=settings, executor=inner, count=alternatives)
         faces, others = zip(*progress(outer.map(one_age, subject, targets), len(targets), "Aging"), strict=True)
     result = AgeResult(subject, list(faces), list(others), _summary(subject, faces, database, settings))
     if out is not None:
@@ -97,7 +97,7 @@ def age(
     return result
 
 
-def _one_age(
+def age_with_alternatives(
     subject: Subject, target: float, database: Database, settings: Settings, executor: Executor, count: int
 ) -> tuple[AgedFace, list[AgedFace]]:
     aged = age_subject(subject, target, database, settings, executor)

@@ -31,6 +31,15 @@ class OtherPhoto:
     points: PointsLike | None = None
 
 
+def parse_other_photo(text: str) -> OtherPhoto:
+    """From PHOTO, PHOTO@AGE or PHOTO@AGE,GENDER."""
+    if "@" not in text or Path(text).is_file():
+        return OtherPhoto(text)
+    path, _, labels = text.rpartition("@")
+    years, _, gender = labels.partition(",")
+    return OtherPhoto(path, parse_age(years, text), gender)
+
+
 def as_photo(photo: PhotoLike) -> Photo:
     if not isinstance(photo, np.ndarray):
         return photo if isinstance(photo, Photo) else read_photo(photo)
@@ -70,7 +79,8 @@ def load_subject(
     left_out = database.recognise(photo).union(*(database.recognise(as_photo(other.photo)) for other in also))
     if exclude_subject:
         left_out |= {database.find_person(exclude_subject)}
-    gender = parse_gender(gender or "")
+    gender = parse_gender(gender, photo.name)
+    source_age = None if source_age is None else parse_age(str(source_age), photo.name)
     found = decompose(photo, face_points_of(database, photo, points, face))
 
     interval = None
@@ -94,9 +104,9 @@ def load_subject(
     return Subject(
         photo,
         found,
-        parse_age(str(source_age)),
+        source_age,
         gender,
-        parse_ethnicity(ethnicity or ""),
+        parse_ethnicity(ethnicity, photo.name),
         left_out,
         interval,
         tuple(kin),

@@ -1,0 +1,113 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from faceage_dist import InputError, age, make_settings, open_database
+from faceage_dist.aging.pipeline import age_subject
+from faceage_dist.workflows.subjects import load_subject
+
+FAST = make_settings({"preset": "fast"})
+
+
+@pytest.fixture
+def photo(generated_folder):
+    return generated_folder / "images" / "001A10.JPG"
+
+
+@pytest.fixture
+def given(generated_folder, generated_db):
+    return {"points": generated_folder / "points" / "001a10.pts", "source_age": 10, "db": generated_db}
+
+
+def command(photo, given, *arguments):
+    options = ["--points", given["points"], "--from", "10", "--db", given["db"]]
+    return subprocess.run(
+        [sys.executable, "-m", "faceage_dist", "age", photo, *options, *arguments], capture_output=True, text=True
+    )
+
+
+def test_the_command_writes_pictures_a_strip_and_a_record(photo, given, tmp_path):
+    done = command(photo, given, "--to", "4,10,37.5", "--gender", "M", "--seed", "7", "--out", tmp_path, "--json")
+    assert done.returncode == 0, done.stderr
+    summary = json.loads(done.stdout)
+    assert summary == json.loads((tmp_path / "result.json").read_text())
+    assert (summary["source_age"], summary["method"], summary["seed"]) == (10, "evolved", 7)
+    assert [output["age"] for output in summary["outputs"]] == [4, 10, 37.5]
+    assert all(summary["work"][kind]["evaluations"] > 0 < summary["work"][kind]["cpu_seconds"] for kind in ("gp", "ga"))
+    assert np.array_equal(Image.open(summary["outputs"][1]["image"]), Image.open(photo))
+    assert Image.open(summary["strip"]).width > 2 * Image.open(summary["strip"]).height
+    last = summary["outputs"][2]
+    assert summary["left_out"] == ["people/001"]
+    assert last["examples"] and all(example["person"] != "people/001" for example in last["examples"])
+    assert any("g0" in each["formula"] for each in last["evolutions"][0]["formulas"])
+
+    alone = age(photo, 37.5, gender="male", settings=make_settings({"seed": 7}), workers=1, **given).faces[0]
+    assert np.array_equal(Image.open(last["image"]), alone.pixels)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--to", "95"], "covers ages 2 to 67"),
+        (["--to", "old"], "'old' is not a number of years"),
+        (["--to", "30", "--method", "evolve"], "did you mean 'evolved'"),
+        (["--to", "30", "--set", "gp.generation=3"], "did you mean 'gp.generations'"),
+        (["--to", "30", "--exclude-subject", "999"], "no subject '999'"),
+    ],
+)
+def test_bad_input_exits_with_2_and_the_cause(photo, given, tmp_path, arguments, message):
+    done = command(photo, given, "--out", tmp_path / "out", *arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_results_replace_earlier_results_but_never_a_file_of_the_user(photo, given, tmp_path):
+    age(photo, 30, out=tmp_path, settings=FAST, **given)
+    picture = Path(age(photo, 30, out=tmp_path, settings=FAST, gender="male", **given).summary["outputs"][0]["image"])
+    with pytest.raises(InputError, match=r"age-30\.png: this file of yours"):
+        age(picture, 30, out=tmp_path, settings=FAST, **given)
+    picture.write_bytes(b"retouched")
+    with pytest.raises(InputError, match=r"age-30\.png: this file of yours"):
+        age(photo, 30, out=tmp_path, settings=FAST, **given)
+    assert picture.read_bytes() == b"retouched"
+
+
+def test_a_missing_age_is_estimated_and_said_to_be(photo, given):
+    summary = age(photo, 50, settings=FAST, **given | {"source_age": None}).summary
+    assert summary["source_age_estimated"]
+    assert abs(summary["source_age"] - 10) < 4
+
+
+def test_ray_gives_the_same_pixels_also_when_an_actor_is_killed(photo, given, ray_executor):
+    database, settings = open_database(given["db"]), make_settings({"ga.generations": 12})
+    subject = load_subject(database, photo, points=given["points"], source_age=10)
+    expected = age_subject(subject, 50, database, settings).pixels
+    assert np.array_equal(age_subject(subject, 50, database, settings, ray_executor).pixels, expected)
+
+    disturbed = KillsAnActor(ray_executor, at_map=5)
+    assert np.array_equal(age_subject(subject, 50, database, settings, disturbed).pixels, expected)
+    assert disturbed.killed
+
+
+class KillsAnActor:
+    """The real pool, one of whose actors gets kill -9 partway through the work."""
+
+    def __init__(self, pool, at_map):
+        self.pool, self.maps_left, self.killed = pool, at_map, False
+        self.workers, self.share = pool.workers, pool.share
+
+    def map(self, *arguments):
+        self.maps_left -= 1
+        if self.maps_left == 0:
+            os.kill(next(iter(self.pool.map(lambda *_: os.getpid(), self.pool.share(None), [0]))), signal.SIGKILL)
+            self.killed = True
+        return self.pool.map(*arguments)
