@@ -122,5 +122,5 @@ def _mismatch(along_rows: np.ndarray, corners: np.ndarray, seconds: np.ndarray, 
                 area = (xs[row, p + 1] - xs[row, p]) * (ys[row + 1, p] - ys[row, p])
                 area -= (ys[row, p + 1] - ys[row, p]) * (xs[row + 1, p] - xs[row, p])
                 folded += max(f32(LEAST_AREA) - area / f32(CELL), f32(0))
-        total += difference / LEVELS_PER_DEVIATION**2 + folded / len(xs)
+        total += float(difference) / LEVELS_PER_DEVIATION**2 + float(folded) / len(xs)
     return total / pairs

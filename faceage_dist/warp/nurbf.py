@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import ssyrk
 from scipy.linalg.lapack import sposv
 
 from faceage_dist.warp.kernels import shaped_kernels
@@ -54,9 +55,9 @@ def solve(at_controls: np.ndarray, moves: np.ndarray) -> np.ndarray:
 
     They are damped toward the moves themselves, which are the coefficients as the paper prints them.
     """
-    normal = at_controls @ at_controls.T
-    normal.flat[:: len(normal) + 1] += DAMPING
-    return moves + sposv(normal.T, at_controls @ (moves - at_controls.T @ moves), overwrite_a=True)[1]
+    damping = DAMPING * np.eye(len(moves), dtype=np.float32)
+    normal = ssyrk(1, at_controls.T, 1, damping, trans=True, lower=True)
+    return sposv(normal, (at_controls + damping) @ moves, lower=True, overwrite_a=True)[1]
 
 
 def lattice(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:

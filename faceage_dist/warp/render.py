@@ -23,7 +23,7 @@ def warp_picture(
         window, offsets = backward_offsets(pixels.shape[:2], source, target, to_photo, nurbf)
         _shorten_overshoot(offsets)
         flags = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
-        warped[window] = cv2.remap(pixels[window], offsets, None, flags, borderMode=cv2.BORDER_REFLECT_101)  # type: ignore[call-overload]
+        warped[window] = cv2.remap(pixels[window], offsets, None, flags, borderMode=cv2.BORDER_REFLECT_101)
     return warped
 
 

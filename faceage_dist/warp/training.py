@@ -44,8 +44,11 @@ def train_nurbf(
     start = uniform(reference, settings.sub_controls)
     if settings.generations == 0 or len(firsts) == 0:
         return Trained(start, np.empty(0), 0, 0.0)
-    pairs = (np.asarray(part[: settings.pairs]) for part in (firsts, first_points, seconds, second_points))
-    error = partial(gene_error, prepare_examples(reference, *pairs, size=settings.fitness_size), start)
+    used = slice(settings.pairs)
+    examples = prepare_examples(
+        reference, firsts[used], first_points[used], seconds[used], second_points[used], settings.fitness_size
+    )
+    error = partial(gene_error, examples, start)
     neutral = np.zeros(2 * start.radii.size + len(reference), np.float32)
     best = evolve_genes(error, neutral, settings.generations, settings.population, seed, executor, "Evolving the warp")
     return Trained(express(best.genes, start), best.fitness_curve, best.evaluations, best.cpu_seconds)
