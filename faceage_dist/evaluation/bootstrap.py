@@ -10,9 +10,15 @@ from functools import lru_cache
 import numpy as np
 
 RESAMPLES = 1000
+_MOST_RESAMPLED = 2000
 
 Figures = dict[str, np.ndarray]
 Interval = dict[str, float]
+
+
+def number_people(people: Sequence[str]) -> np.ndarray:
+    """Each entry's person as a number from 0. Very many are resampled in fixed groups, which bounds the memory."""
+    return np.unique(people, return_inverse=True)[1] % _MOST_RESAMPLED
 
 
 @lru_cache(maxsize=4)

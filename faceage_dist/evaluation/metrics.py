@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from faceage_dist.evaluation.bootstrap import Figures, draws, resampled_mean
+from faceage_dist.evaluation.bootstrap import Figures, draws, number_people, resampled_mean
 from faceage_dist.evaluation.scoring import Row
 
 AGE_BANDS = {"0-5": 6, "6-12": 13, "13-17": 18, "adult": np.inf}
@@ -13,7 +13,7 @@ _DISTANCE_STEP, _DISTANCE_STEPS = 0.002, 700
 
 
 def aging_figures(rows: Sequence[Row]) -> Figures:
-    person = np.unique([row["person"] for row in rows], return_inverse=True)[1]
+    person = number_people([row["person"] for row in rows])
     values = {}
     if judged := "judged_age" in rows[0]:
         missed, same_gender_rank = (

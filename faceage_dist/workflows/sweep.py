@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,6 +15,7 @@ from faceage_dist.evaluation.ranking import UNCHANGED, rank, verdict
 from faceage_dist.evaluation.scoring import Row
 from faceage_dist.runtime.executor import Executor
 from faceage_dist.runtime.pool import open_executor
+from faceage_dist.runtime.progress import progress
 from faceage_dist.runtime.results import Outcome, Results
 from faceage_dist.runtime.runs import open_run
 from faceage_dist.runtime.tables import format_table
@@ -37,16 +39,24 @@ class Study(Protocol):
 
     def shared(self, executor: Executor) -> Any: ...
 
-    @staticmethod
-    def work(shared: Any, item: Any) -> Outcome: ...
+    @property
+    def work(self) -> Callable[[Any, Any], Outcome]:
+        """Runs in the workers, so it is not bound to the study."""
 
     def rows(self, results: Results) -> Mapping[Any, list[Row]]:
         """By each cell's settings, and the baseline's by None."""
 
-    def figures(self, rows: list[Row]) -> Figures: ...
+    @property
+    def figures(self) -> Callable[[list[Row]], Figures]: ...
 
     def details(self, rows: list[Row]) -> dict[str, Any]:
         """Joins a cell's entry in the ranking."""
+
+
+_STUDIES: dict[str, Callable[[Sweep, list[Cell], Database], Study]] = {
+    "aging": AgingStudy,
+    "estimation": EstimationStudy,
+}
 
 
 def run_sweep(
@@ -64,8 +74,8 @@ def run_sweep(
     if not (location := db or sweep.db):
         raise InputError('a sweep needs a database: give --db, or put db = "..." at the top of its file')
     cells, database = cells_of(sweep), Database.open(location)
-    study: Study = (AgingStudy if sweep.task == "aging" else EstimationStudy)(sweep, cells, database)
-    facts = {"task": sweep.task, "database_revision": database.revision}
+    study = _STUDIES[sweep.task](sweep, cells, database)
+    facts: dict[str, Any] = {"task": sweep.task, "database_revision": database.revision}
     with open_run(out, "sweep", facts | study.pinned) as run:
         if run.pending(study.items):
             with open_executor(ray, address, workers, visible=[database.location]) as executor:
@@ -73,7 +83,7 @@ def run_sweep(
         rows = _rows_by_name(cells, study.rows(run.results))
         ranking = rank({name: study.figures(own) for name, own in rows.items()})
         first_cells = {cell.name: cell for cell in reversed(cells)}
-        for entry in ranking:
+        for entry in progress(ranking, len(ranking), "summing up"):
             entry |= _describe(study, first_cells.get(entry["cell"]), rows[entry["cell"]])
         facts |= {"database": database.location, "invented": database.invented}
         summary = verdict(ranking) | facts | study.facts | {"ranking": ranking}
@@ -86,7 +96,7 @@ def run_sweep(
 def _rows_by_name(cells: list[Cell], measured: Mapping[Settings | None, list[Row]]) -> dict[str, list[Row]]:
     """Each row, led by its cell's name and seed, and by every setting that the sweep varies."""
     varied = list(dict.fromkeys(key for cell in cells for key in cell.varied))
-    rows = defaultdict(list)
+    rows: dict[str, list[Row]] = defaultdict(list)
     for cell in cells:
         values = dict(flatten(cell.settings.model_dump()))
         lead = {"cell": cell.name} | {key: values[key] for key in [*varied, "seed"]}
@@ -110,13 +120,10 @@ def _describe(study: Study, cell: Cell | None, rows: list[Row]) -> dict[str, Any
 
 def _ranking_row(entry: dict[str, Any], best: str) -> Row:
     row = {name: entry[name] for name in ("place", "cell", "rows", "failed")} | entry.get("varied", {})
-    compared = {
-        "": entry["metrics"],
-        "_minus_best": entry["minus"].get(best),
-        "_minus_unchanged": entry["minus"].get(UNCHANGED),
-    }
-    for suffix, metrics in compared.items():
-        for metric, interval in (metrics or {}).items():
-            name = metric + suffix
-            row |= {name: interval["value"], f"{name}_low": interval["low"], f"{name}_high": interval["high"]}
+    columns = dict(entry["metrics"])
+    for label, peer in (("unchanged", UNCHANGED), ("best", best)):
+        # The first two metrics are those that a ranking is read by.
+        columns |= {f"{name}_minus_{label}": each for name, each in islice(entry["minus"].get(peer, {}).items(), 2)}
+    for name, interval in columns.items():
+        row |= {name: interval["value"], f"{name}_low": interval["low"], f"{name}_high": interval["high"]}
     return tabular(row)

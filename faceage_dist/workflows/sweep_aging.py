@@ -16,7 +16,7 @@ from faceage_dist.aging.pipeline import AgedFace, render
 from faceage_dist.aging.subject import subject_from_row
 from faceage_dist.database.store import Database
 from faceage_dist.errors import FaceageError, InputError
-from faceage_dist.evaluation.bootstrap import Figures, intervals
+from faceage_dist.evaluation.bootstrap import intervals
 from faceage_dist.evaluation.judges import judges_installed, prepare_judges
 from faceage_dist.evaluation.metrics import aging_curves, aging_figures, best_and_worst, split
 from faceage_dist.evaluation.pairs import Pair, select_pairs, stable_hash
@@ -44,6 +44,8 @@ class Item:
 
 
 class AgingStudy:
+    figures = staticmethod(aging_figures)
+
     def __init__(self, sweep: Sweep, cells: list[Cell], database: Database) -> None:
         self._database, self._cells = database, cells
         self._pairs = select_pairs(database.catalog, sweep.pairs)
@@ -56,7 +58,7 @@ class AgingStudy:
             prepare_judges()
         elif sweep.judges is None:
             say("Measuring landmark and texture errors alone. For age error and rank-1: pip install 'faceage[judges]'")
-        self.pinned = {"judges": self._judged}
+        self.pinned: dict[str, Any] = {"judges": self._judged}
         people = {database.catalog.person[pair.source] for pair in self._pairs}
         self.facts = self.pinned | {
             "choice": sweep.pairs.model_dump(),
@@ -77,32 +79,31 @@ class AgingStudy:
     @staticmethod
     def work(scorer: Scorer, item: Item) -> Outcome:
         if not item.variants:
-            return Outcome({"rows": [scorer.unchanged(item.pair)], "seconds": 0})
+            return Outcome({"rows": [scorer.unchanged(item.pair) | {"seconds": 0}]})
         started = time.thread_time()
         pictures = _age_pair(scorer.database, item.pair, item.variants)
         seconds = (time.thread_time() - started) / len(pictures)
         rows = [
-            scorer.score(item.pair, aged.pixels, aged.landmarks) | {"basis": aged.record.get("basis", "")}
+            scorer.score(item.pair, aged.pixels, aged.landmarks)
+            | {"basis": aged.record.get("basis", ""), "seconds": seconds}
             for aged in pictures
         ]
-        return Outcome({"rows": rows, "seconds": seconds})
+        return Outcome({"rows": rows})
 
     def rows(self, results: Results) -> dict[Settings | None, list[Row]]:
+        # In the order of storage: the items of a run that was widened a few times are spread over its blocks.
+        stored = {result.key: (_compact(result.record), result.error) for result in results if result.key in self.items}
         rows: dict[Settings | None, list[Row]] = defaultdict(list)
-        for item, result in zip(self.items.values(), results.of(self.items), strict=True):
-            if result.error is None:
-                made = [_compact(row) | {"seconds": result.record["seconds"]} for row in result.record["rows"]]
-            elif item.variants:
-                made = [rows[None][-1]] * len(item.variants)
-            else:
-                raise FaceageError(f"{self._database.catalog.name[item.pair.source]} can't be scored: {result.error}")
-            status = {"status": "ok" if result.error is None else "failed", "error": result.error or ""}
+        for key, item in self.items.items():
+            made, error = stored.pop(key)
+            if error is not None:
+                if not item.variants:
+                    raise FaceageError(f"{self._database.catalog.name[item.pair.source]} can't be scored: {error}")
+                unchanged = rows[None][-1]
+                made = [unchanged] * len(item.variants)
             for settings, row in zip(item.variants or [None], made, strict=True):
-                rows[settings].append(row | status)
+                rows[settings].append(row | {"status": "ok" if error is None else "failed", "error": error or ""})
         return rows
-
-    def figures(self, rows: list[Row]) -> Figures:
-        return aging_figures(rows)
 
     def details(self, rows: list[Row]) -> dict[str, Any]:
         failures = Counter(row["error"] for row in rows if row["status"] == "failed")
@@ -121,9 +122,12 @@ class AgingStudy:
         }
 
 
-def _compact(row: Row) -> Row:
+def _compact(record: dict[str, Any]) -> list[Row]:
     """A large sweep holds a million rows, and lists of floats would be most of their size."""
-    return {name: np.array(value, np.float32) if isinstance(value, list) else value for name, value in row.items()}
+    return [
+        {name: np.array(value, np.float32) if isinstance(value, list) else value for name, value in row.items()}
+        for row in record.get("rows", [])
+    ]
 
 
 def _sharing_a_change(cells: list[Cell]) -> dict[str, tuple[Settings, ...]]:

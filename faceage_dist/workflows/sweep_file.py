@@ -139,6 +139,8 @@ def cells_of(sweep: Sweep) -> list[Cell]:
 
 
 def _refuse_idle_keys(sweep: Sweep) -> None:
+    if not sweep.model_fields_set:
+        raise InputError("the sweep is empty: it needs a table such as [grid]")
     idle = {"aging": {"folds"}, "estimation": {"pairs", "judges"}}[sweep.task] & sweep.model_fields_set
     if idle:
         raise InputError(f"{min(idle)} has no effect when task is {sweep.task!r}")

@@ -69,6 +69,7 @@ def test_the_database_is_relative_to_the_file(tmp_path):
         ("[grid]\nseed = []", "one or more"),
         ("[grid]\nseed = [1]\n[random]\nseed = [2]", "seed is varied in two"),
         ("[cells.unchanged]", "baseline"),
+        ("# to do", "is empty"),
         ("folds = 5", "no effect"),
         ("task = 'estimation'\n[grid]\nwarp = ['rbf']", "no effect on estimation"),
         ("draws = 3", "needs a [random] table"),
