@@ -69,8 +69,10 @@ def s3_url():
             "filer.localSocket": folder / "filer.sock",
         }
         command = [find_weed(), "-logtostderr", "server", *(f"-{name}={value}" for name, value in options.items())]
+        # A new master waits 15 seconds before it adds any volume but the first.
+        environment = {"HOME": scratch, "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
         with (folder / "log").open("wb") as log:
-            server = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env={"HOME": scratch})
+            server = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=environment)
         try:
             patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{ports['s3.port']}")
             patch.setenv("AWS_ACCESS_KEY_ID", keys["accessKey"])

@@ -118,7 +118,7 @@ def _suffix(file: File) -> str:
 
 def _from_names(files: list[File], source: str) -> list[Candidate]:
     photos = [file for file in files if _suffix(file) in photo.SUFFIXES]
-    find_points = _points_finder(photos, [file for file in files if _suffix(file) in landmark_files.SUFFIXES])
+    find_points = points_finder(photos, [file for file in files if _suffix(file) in landmark_files.SUFFIXES])
     named = [(file, *labels_from_name(file.name)) for file in photos]
     genders: dict[str, str] = {}
     if any(layout == ALL_AGE_FACES for _, layout, _ in named):
@@ -136,7 +136,7 @@ def _from_names(files: list[File], source: str) -> list[Candidate]:
     return candidates
 
 
-def _points_finder(photos: list[File], landmarks: list[File]) -> Callable[[File], File | None]:
+def points_finder(photos: list[File], landmarks: list[File]) -> Callable[[File], File | None]:
     """Match by name, in any case: beside the photo, then in a folder of the same name, then anywhere."""
 
     def places(file: File) -> tuple[str, ...]:

@@ -26,7 +26,6 @@ Location = str | os.PathLike[str] | Folder
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MIN_PHOTOS_TO_LEARN = 5
 _MAX_PHOTOS_TO_LEARN = 2000
 _PARALLEL_REQUESTS = 16
 
@@ -159,7 +158,6 @@ class Database:
             return {
                 str(count): learn_conversion(*map(np.array, zip(*found, strict=True)))
                 for count, found in pairs.items()
-                if len(found) >= MIN_PHOTOS_TO_LEARN
             }
 
         return {int(count): matrix for count, matrix in self.cached("conversions", learn).items()} if paired else {}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from faceage_dist.database.archives import File, clean_name, disk_file, open_files
 from faceage_dist.database.labels import parse_age, parse_ethnicity, parse_gender, parse_id
-from faceage_dist.database.sources import COLUMN_ALIASES, _points_finder
+from faceage_dist.database.sources import COLUMN_ALIASES, points_finder
 from faceage_dist.errors import InputError
 from faceage_dist.faces import landmark_files, photo
 from faceage_dist.runtime.runs import PIN
@@ -86,7 +86,7 @@ def _folder_rows(path: Path, defaults: Mapping[str, str]) -> Iterator[tuple[Row,
         files = [file for file in files if not (file.name.startswith(outputs) or file.name.endswith(".overlay.png"))]
     photos = {file.name: file for file in files if Path(file.name).suffix.lower() in photo.SUFFIXES}
     landmarks = [file for file in files if Path(file.name).suffix.lower() in landmark_files.SUFFIXES]
-    points_of = _points_finder(list(photos.values()), landmarks)
+    points_of = points_finder(list(photos.values()), landmarks)
 
     def find(row: Row) -> dict[str, File]:
         file = photos[row["photo"]]
