@@ -13,6 +13,8 @@ from faceage_dist.models.age_function import fit_personal_age_function
 from faceage_dist.models.appearance import AppearanceModel, add_to_texture, appearance_features
 from faceage_dist.models.morphable import Traits
 
+_DEVIATIONS = 3
+
 
 @dataclass(frozen=True)
 class Photos:
@@ -35,13 +37,20 @@ def appearance(task: Task) -> Change:
     face, photos = task.subject.face, photos_for(task)
     own = photos.model.project(appearance_features(face.geometry, face.texture, face.grey))
     function = fit_personal_age_function(photos.parameters, photos.ages, own, task.subject.age)
-    ages = [task.subject.age, task.target_age]
+    # Far along the line the eyes close and turn inside out, so shape stops where real faces do. Texture goes on.
+    read = function.age(photos.parameters)
+    reach = max(_DEVIATIONS * read.std(), abs(task.subject.age - read.mean()))
+    shape_age = float(np.clip(task.target_age, read.mean() - reach, read.mean() + reach))
+    shape, texture = (
+        traits_of_step(face, photos.model, function.at_age(own, age) - own) for age in (shape_age, task.target_age)
+    )
     record = {
         "basis": "age function",
         "people": len(set(photos.people)),
-        "extrapolated": any(task.population.nearest_covered(age) != age for age in ages),
+        "extrapolated": any(task.population.nearest_covered(age) != age for age in (task.subject.age, task.target_age)),
+        "shape_age": round(shape_age, 1),
     }
-    return Change(traits_of_step(face, photos.model, function.at_age(own, task.target_age) - own), record)
+    return Change(Traits(shape.geometry, texture.tone), record)
 
 
 def traits_of_step(face: Face, model: AppearanceModel, step: np.ndarray) -> Traits:

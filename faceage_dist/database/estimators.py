@@ -9,7 +9,7 @@ from faceage_dist.database.store import Database
 from faceage_dist.errors import InputError
 from faceage_dist.models.appearance import AppearanceModel
 from faceage_dist.models.estimators import LEAST_PEOPLE, RECIPES, Estimator, label
-from faceage_dist.models.features import Features
+from faceage_dist.models.features import Features, stacked
 from faceage_dist.runtime.progress import progress
 from faceage_dist.settings import EstimationSettings
 
@@ -45,7 +45,7 @@ def fit_estimator(database: Database, rows: np.ndarray, settings: EstimationSett
 
 def estimate_rows(database: Database, rows: np.ndarray, fitted: Estimator) -> np.ndarray:
     """(rows, 3): age, low and high."""
-    return np.concatenate([fitted.predict(block) for block in _described(database, rows, fitted.settings)])
+    return np.concatenate([fitted.predict(block) for block in described(database, rows, fitted.settings)])
 
 
 def appearance_of(database: Database, left_out: frozenset[str]) -> tuple[AppearanceModel, np.ndarray, np.ndarray]:
@@ -69,19 +69,19 @@ def _sampled_features(database: Database, settings: EstimationSettings) -> Featu
 
     def compute() -> Features:
         rows = _sampled_rows(database, settings)
-        described = progress(_described(database, rows, settings), -(-len(rows) // _BLOCK), "measuring faces")
-        blocks = [{name: values.astype(np.float16) for name, values in block.items()} for block in described]
-        return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        blocks = progress(described(database, rows, settings), -(-len(rows) // _BLOCK), "measuring faces")
+        halved = [{name: values.astype(np.float16) for name, values in block.items()} for block in blocks]
+        return {name: np.concatenate([block[name] for block in halved]) for name in halved[0]}
 
     return database.cached(f"features-{label(settings)}", compute)
 
 
-def _described(database: Database, rows: np.ndarray, settings: EstimationSettings) -> Iterator[Features]:
+def described(database: Database, rows: np.ndarray, settings: EstimationSettings) -> Iterator[Features]:
+    """The features of `rows`, a block at a time."""
     describe, greys = RECIPES[settings.estimator].describe, database.catalog.grey
     for start in range(0, len(rows), _BLOCK):
         block = rows[start : start + _BLOCK]
-        faces = [
-            describe(database.geometry[row], texture[..., :3], settings.grey or greys[row])
+        yield stacked(
+            describe(database.geometry[row], texture, settings.grey or greys[row])
             for row, texture in zip(block, database.textures(block), strict=True)
-        ]
-        yield {name: np.array([face[name] for face in faces], np.float32) for name in faces[0]}
+        )

@@ -9,14 +9,13 @@ import numpy as np
 from faceage_dist.database.estimators import estimate_rows, fit_estimator
 from faceage_dist.database.store import Database
 from faceage_dist.errors import InputError
-from faceage_dist.evaluation.bootstrap import Figures, resampled_mean
+from faceage_dist.evaluation.bootstrap import Figures, number_people, resampled_mean
 from faceage_dist.models.estimators import LEAST_PEOPLE
 from faceage_dist.settings import EstimationSettings
 
 MAX_FOLDS = 500
 SCORED_YEARS = range(11)
 _AGE_BANDS = {"0-5": 6, "6-12": 13, "13-17": 18, "18-39": 40, "40-59": 60, "60+": np.inf}
-_MOST_RESAMPLED = 2000
 
 Row = dict[str, Any]
 
@@ -60,8 +59,7 @@ def fold_rows(database: Database, number: int, fold: np.ndarray, estimates: np.n
 
 def error_figures(rows: Sequence[Row]) -> Figures:
     """The mean absolute error; the shares within 5 years and inside their intervals; the intervals' width; the bias."""
-    # Very many people are resampled in fixed groups, which gives the same intervals in bounded memory.
-    people = np.unique([row["person"] for row in rows], return_inverse=True)[1] % _MOST_RESAMPLED
+    people = number_people([row["person"] for row in rows])
     return {name: resampled_mean(values, people) for name, values in _measures(rows).items()}
 
 

@@ -19,12 +19,14 @@ FROM_RGB = np.array([[1 / 3, 1 / 3, 1 / 3], [1 / 2, 0, -1 / 2], [-1 / 4, 1 / 2, 
 
 _SIZE = (CANVAS[1] // 2, CANVAS[0] // 2)
 _INSIDE = cv2.resize(face_mask().view(np.uint8) * 255, _SIZE, interpolation=cv2.INTER_AREA) > 127
+_PIXELS = np.flatnonzero(_INSIDE)
 _LEAST_SPREAD = 1
 
 
 def _channels(texture: np.ndarray) -> np.ndarray:
     """I1, I2 and I3 of the face at half the canvas's size, each less its own mean: (3, pixels)."""
-    channels = FROM_RGB @ cv2.resize(texture, _SIZE, interpolation=cv2.INTER_AREA)[_INSIDE].T
+    small = cv2.resize(texture, _SIZE, interpolation=cv2.INTER_AREA).reshape(_INSIDE.size, -1)
+    channels = FROM_RGB @ small.take(_PIXELS, axis=0)[:, :3].T.astype(np.float32, order="C")
     return channels - channels.mean(axis=1, keepdims=True)
 
 

@@ -36,7 +36,7 @@ def predict_linear(arrays: Mapping[str, np.ndarray], features: Features) -> np.n
 @dataclass(frozen=True)
 class Recipe:
     describe: Callable[[np.ndarray, np.ndarray, bool], Features]
-    """From a geometry, a texture, and whether to see it as grey."""
+    """From a geometry, a texture (RGB, or with its mask as stored), and whether to see it as grey."""
     fit: Callable[[Features, np.ndarray, np.ndarray], Arrays]
     """From features, ages, and people numbered from 0."""
     predict: Callable[[Mapping[str, np.ndarray], Features], np.ndarray]

@@ -1,5 +1,7 @@
 """What the default age estimator sees of a face. Nothing here is fitted, and a mirrored face gives the same numbers."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -16,6 +18,11 @@ _SLOPES = np.c_[np.cos(_ANGLES), np.sin(_ANGLES)].astype(np.float32)
 _MIRRORED_SLOPES = (4 - np.arange(8)) % 8
 _BENDS = np.array([[1, 0, 0], [0, 1, 0], [0.5, 0.5, 1], [0.5, 0.5, -1]], np.float32)
 _MIRRORED_BENDS = np.array([0, 1, 3, 2, 4, 5, 7, 6])
+
+
+def stacked(faces: Iterable[Features]) -> Features:
+    each = list(faces)
+    return {name: np.array([face[name] for face in each], np.float32) for name in each[0]}
 
 
 def _pool(picture: np.ndarray, cell: int) -> np.ndarray:
@@ -57,7 +64,7 @@ def _local_contrast(grey: np.ndarray) -> np.ndarray:
 
 def _tints(texture: np.ndarray) -> np.ndarray:
     """Red against blue and green against both, relative to the middle of the face so that colour casts cancel."""
-    red, green, blue = cv2.split(_pool(texture, 8).astype(np.float32))
+    red, green, blue = cv2.split(_pool(texture, 8)[..., :3].astype(np.float32))
     tints = np.dstack([red - blue, 2 * green - red - blue]) / (red + green + blue + 60)[..., None]
     return _fold(tints - tints[4:-4, 3:-3].mean(axis=(0, 1)))
 

@@ -58,9 +58,11 @@ def test_the_change_points_the_way_that_the_person_really_changes(method, databa
 
 def test_appearance_extrapolates_in_a_straight_line_and_lookup_refuses(database):
     subject = subject_from_row(database, 16)
-    near, far = (change_of("appearance", database, subject, subject.age + years) for years in (20.5, 82))
+    near, far = (change_of("appearance", database, subject, subject.age + years) for years in (15, 60))
     assert far.traits.geometry[:FACE_POINTS] == pytest.approx(4 * near.traits.geometry[:FACE_POINTS], abs=1e-3)
     assert far.record["extrapolated"] and not near.record["extrapolated"]
+    beyond = change_of("appearance", database, subject, 120)
+    assert 80 < beyond.record["shape_age"] < 100 and beyond.traits.tone.std() > 1.3 * far.traits.tone.std()
     with pytest.raises(InputError, match="covers ages"):
         change_of("lookup", database, subject, 102)
 

@@ -17,6 +17,7 @@ from faceage_dist.models.appearance import (
     appearance_features,
     fit_appearance_model,
 )
+from faceage_dist.models.features import stacked
 from faceage_dist.models.procrustes import align, procrustes_mean
 from tests.generated_faces import draw_person
 
@@ -30,9 +31,8 @@ def faces():
     return [decompose(Photo(pixels, False, "drawn"), points) for pixels, points in drawn]
 
 
-def stacked(faces, grey=False):
-    each = [appearance_features(face.geometry, face.texture, grey) for face in faces]
-    return {name: np.array([features[name] for features in each]) for name in each[0]}
+def features_of(faces, grey=False):
+    return stacked(appearance_features(face.geometry, face.texture, grey) for face in faces)
 
 
 def sample(seed):
@@ -44,7 +44,7 @@ def sample(seed):
 
 @given(turn=st.floats(-3, 3), scale=st.floats(0.01, 100), shift=st.floats(-1000, 1000))
 def test_alignment_removes_turn_scale_and_shift(faces, turn, scale, shift):
-    shapes = stacked(faces[:5])["shape"].astype(float)
+    shapes = features_of(faces[:5])["shape"].astype(float)
     mean = procrustes_mean(shapes)
     moved = scale * shapes @ np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]) + shift
     assert align(moved, mean) == pytest.approx(align(shapes, mean), abs=1e-9)
@@ -70,7 +70,7 @@ def test_each_channel_loses_its_own_scale_and_offset(faces):
 
 
 def test_a_training_face_comes_back_from_its_parameters(faces):
-    features = stacked(faces)
+    features = features_of(faces)
     model = AppearanceModel.from_arrays(fit_appearance_model(features).arrays())
     rebuilt = model.instance(model.project(features)[3])
     assert rebuilt["shape"] == pytest.approx(align(features["shape"][3], model.mean_shape), abs=1e-3)
@@ -79,13 +79,13 @@ def test_a_training_face_comes_back_from_its_parameters(faces):
 
 
 def test_shape_holds_half_of_the_combined_variance(faces):
-    model = fit_appearance_model(stacked(faces))
+    model = fit_appearance_model(features_of(faces))
     texture = sum(model.parts[name].variances.sum() for name in CHANNELS)
     assert model.combined.total_variance == pytest.approx(2 * texture, rel=1e-3)
 
 
 def test_grey_photos_alone_give_a_model_without_colour(faces):
-    features = stacked(faces, grey=True)
+    features = features_of(faces, grey=True)
     model = fit_appearance_model(features)
     assert np.isfinite(model.project(features)).all()
     assert not len(model.parts["i2"].components) and not len(model.parts["i3"].components)
