@@ -12,14 +12,13 @@ from deap.gp import PrimitiveTree
 from faceage_dist.evolve.gp.cases import Cases, training_cases
 from faceage_dist.evolve.gp.kernels import ADD, CONSTANT, MUL, VARIABLE
 from faceage_dist.evolve.gp.search import Run, evolve_sum
-from faceage_dist.evolve.gp.shrinkage import support
+from faceage_dist.evolve.gp.shrinkage import FEWEST_PEOPLE, support
 from faceage_dist.evolve.gp.sums import Sum
 from faceage_dist.evolve.gp.terms import Term, deap_nodes, substituted, text
 from faceage_dist.runtime.executor import Executor
 from faceage_dist.settings import GPSettings
 
 GENERATIONS_SHOWN = (0, 100, 200)
-FEWEST_PEOPLE = 4
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,13 @@ class Formulas:
 
     def describe(self) -> list[dict[str, Any]]:
         descriptions = []
-        for component, total in enumerate(self.sums[-1]):
+        for component in range(len(self.spreads)):
             constant, parts = self._parts(component)
             products = (f"{'-' if w < 0 else '+'} {abs(w):.4g} * {text(term, self.names)}" for w, term in parts)
             descriptions.append(
                 {
                     "formula": " ".join([f"{constant:.4g}", *products]),
-                    "evolved_terms": len(total.terms),
+                    "evolved_terms": sum(term.symbol != VARIABLE for _, term in parts),
                     "shrinkage": float(self.shrinkage[component]),
                     "held_out_error": float(self.held_out_error[component]),
                 }
@@ -82,8 +81,13 @@ class Formulas:
         total, spread = self.sums[-1][component], self.spreads[component]
         variables = [Term(VARIABLE, value=column) for column in range(len(self.names))]
         scaled = [_times(self.input_scale, variable) for variable in variables]
-        parts = [(weight, substituted(term, scaled)) for weight, term in zip(total.weights, total.terms, strict=True)]
-        parts += [part for part in zip(total.slopes * self.input_scale, variables, strict=True) if part[0]]
+        parts, slopes = [], total.slopes.copy()
+        for weight, term in zip(total.weights, total.terms, strict=True):
+            if term.symbol == VARIABLE:
+                slopes[int(term.value)] += weight
+            else:
+                parts.append((weight, substituted(term, scaled)))
+        parts += [part for part in zip(slopes * self.input_scale, variables, strict=True) if part[0]]
         return total.constant * spread, [(weight * spread, term) for weight, term in parts]
 
 
@@ -92,7 +96,7 @@ def _times(factor: float, term: Term) -> Term:
 
 
 def _columns(inputs: np.ndarray, scale: float) -> np.ndarray:
-    return np.array((inputs * scale).T, np.float32, order="C")
+    return (inputs * scale).T.astype(np.float32, order="C")
 
 
 def _root_mean_square(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -125,7 +129,7 @@ def _evolve_component(problem: _Problem, item: tuple[int, list[int]]) -> _Compon
     held_out = np.empty((1 + len(problem.kept), len(problem.everyone.weights)))
     runs = []
     for (cases, left_out), seed in zip(problem.folds, seeds[1:], strict=True):
-        known, unseen = cases.targets[component], np.ascontiguousarray(problem.everyone.columns[:, left_out])
+        known, unseen = cases.targets[component], problem.everyone.columns[:, left_out]
         run = evolve_sum(cases, component, problem.settings, problem.kept, seed)
         predicted = np.clip([total(unseen) for total in (run.linear, *run.sums)], known.min(), known.max())
         # Around a fixed mean, a fold's own mean runs against that of the people left out, and says nothing.
@@ -148,8 +152,8 @@ def evolve_formulas(
 ) -> Formulas:
     """Formulas for `targets` (n, k), which are deviations from a mean, in terms of `inputs` (n, d), called `names`.
 
-    `people` (n,) says whose each example is, and `weights` (n,) how much it counts. With no generations, no
-    variables or too few people to judge a formula on, every prediction is zero.
+    The inputs share one unit. `people` (n,) says whose each example is, and `weights` (n,) how much it counts.
+    With no generations, no variables or too few people to judge a formula on, every prediction is zero.
     """
     began = time.thread_time()
     if not all(np.isfinite(each).all() for each in (inputs, targets, weights)) or (weights < 0).any():

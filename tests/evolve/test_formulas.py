@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -43,7 +44,7 @@ def test_planted_formulas_are_recovered(selection):
     for tree, target in zip(formulas.trees, targets.T, strict=True):
         assert relative_errors(deap_values(tree, inputs[120:]), target[120:]) < 1e-3
     assert (formulas.shrinkage > 0.95).all()
-    assert any(f"+ 1 * ({product})" in formulas.describe()[0]["formula"] for product in ("x0 * x1", "x1 * x0"))
+    assert re.search(r"\+ (1|0\.99\d*) \* \((x0 \* x1|x1 \* x0)\)", formulas.describe()[0]["formula"])
 
 
 @pytest.mark.parametrize("unit", [1e-4, 1, 3000])

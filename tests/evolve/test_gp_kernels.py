@@ -8,7 +8,7 @@ from faceage_dist.evolve.gp import kernels
 from faceage_dist.evolve.gp.cases import training_cases
 from faceage_dist.evolve.gp.kernels import CHAMPION, FREED, FRESH, LEFT, MAX_SIZE, RIGHT, USERS, VARIABLE
 from faceage_dist.evolve.gp.search import breeding_rules, empty_population, next_goal
-from faceage_dist.evolve.gp.sums import fit_sum
+from faceage_dist.evolve.gp.sums import fit_sum, linear_fit
 from faceage_dist.evolve.gp.terms import NAMES, Term, deap_nodes, evaluate, term_at
 from faceage_dist.settings import GPSettings
 from tests.evolve.stock_deap import BINARY, UNARY, deap_values, variable_names
@@ -79,6 +79,14 @@ def test_the_gain_is_the_fall_in_error_when_every_weight_is_refitted():
     gain = kernels.gain(evaluate(new, cases.columns), rows)
     assert gain == pytest.approx(least_error(held) - least_error(held, new), rel=0.01)
     assert kernels.gain(evaluate(held, cases.columns), rows) < 1e-3 * gain
+
+
+def test_the_linear_fit_is_the_general_one_without_terms():
+    cases = Breeding().cases
+    quick, general = linear_fit(cases, 0), fit_sum(cases, 0, ())
+    assert quick.sum(cases.columns) == pytest.approx(general.sum(cases.columns))
+    for field in ("error", "cost", "residual", "passed"):
+        assert getattr(quick, field) == pytest.approx(getattr(general, field))
 
 
 def test_the_first_generation_is_ramped_half_and_half():

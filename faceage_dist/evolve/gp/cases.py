@@ -22,12 +22,19 @@ class Cases:
     slopes: np.ndarray  # (r, d) each axis in terms of the centred variables
     passed: np.ndarray  # (penalties, r) the share of each axis that each penalty lets through
     penalty_costs: np.ndarray  # (penalties,) what each penalty adds to -2 log evidence
+    # The ridge fits of the targets on the variables alone.
+    linear_beliefs: np.ndarray  # (k, penalties)
+    linear_errors: np.ndarray  # (k,)
+    linear_costs: np.ndarray  # (k,)
+    linear_on_axes: np.ndarray  # (k, r)
 
 
-def beliefs(costs: np.ndarray) -> np.ndarray:
-    """Probabilities along the last axis, from -2 times their logarithms."""
-    odds = np.exp((costs.min(axis=-1, keepdims=True) - costs) / 2)
-    return odds / odds.sum(axis=-1, keepdims=True)
+def beliefs(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From costs (-2 log evidence) along the last axis: the probability of each choice, and the cost of them all."""
+    least = costs.min(axis=-1)
+    odds = np.exp((least[..., None] - costs) / 2)
+    total = odds.sum(axis=-1)
+    return odds / total[..., None], least - 2 * np.log(total)
 
 
 def person_sums(values: np.ndarray, people: np.ndarray) -> np.ndarray:
@@ -52,17 +59,15 @@ def training_cases(columns: np.ndarray, targets: np.ndarray, people: np.ndarray,
     deviations = targets - (targets @ weights)[:, None]
     along = (deviations * weights) @ axes.T
     errors = (deviations**2 @ weights)[:, None] - along**2 @ passed.T + EXACT
-    residuals, prior = deviations, PRIOR
+    on_axes, belief = np.zeros_like(along), PRIOR[None]
     # Each round of ridge fits refines the counts, and lets the components vote on the penalty.
     for _ in range(3):
-        counts = _independent_examples(residuals, axes, people, weights)
-        belief = beliefs(counts[:, None] * np.log(errors) + complexity - 2 * np.log(prior))
-        residuals, prior = (
-            deviations - (belief @ passed * along) @ axes,
-            (belief.sum(axis=0) + PRIOR) / (len(belief) + 1),
-        )
-    costs = complexity - 2 * np.log(prior)
-    return Cases(np.ascontiguousarray(columns), targets, weights, counts, means, axes, slopes, passed, costs)
+        counts = _independent_examples(deviations - on_axes @ axes, axes, people, weights)
+        penalty_costs = complexity - 2 * np.log((belief.sum(axis=0) + PRIOR) / (len(belief) + 1))
+        belief, costs = beliefs(counts[:, None] * np.log(errors) + penalty_costs)
+        on_axes = belief @ passed * along
+    linear = belief, (belief * errors).sum(axis=1), costs, on_axes
+    return Cases(columns, targets, weights, counts, means, axes, slopes, passed, penalty_costs, *linear)
 
 
 def _independent_examples(

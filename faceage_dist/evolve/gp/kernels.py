@@ -31,6 +31,8 @@ OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapp
 kernel = njit(cache=True, **OPTIONS)
 helper = njit(no_cpython_wrapper=True, **OPTIONS)
 inlined = njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
+# Each compiled function compiles all that it calls again, so those with one caller are pasted into it instead.
+pasted = njit(inline="always", **OPTIONS)
 
 
 class Population(NamedTuple):
@@ -215,7 +217,7 @@ def random_point(trees: Population, root: int) -> tuple[int, int]:
     return node, depth
 
 
-@helper
+@pasted
 def mutated_node(trees: Population, variables: int, node: int) -> int:
     """Another function of as many arguments, a nudged constant, or another leaf."""
     symbol, state = trees.nodes[node, SYMBOL], trees.state
@@ -315,7 +317,7 @@ def is_repeat(seen: np.ndarray, gain: float) -> bool:
     return repeat
 
 
-@inlined
+@pasted
 def founder(trees: Population, rules: Rules, member: int) -> int:
     """A member of a first generation: ramped half-and-half, or, for one in three, a mutant of the last champion."""
     ancestor = trees.state[CHAMPION]
@@ -327,7 +329,7 @@ def founder(trees: Population, rules: Rules, member: int) -> int:
     return root
 
 
-@inlined
+@pasted
 def offspring(trees: Population, rules: Rules, mother: int) -> int:
     state, child = trees.state, mother
     trees.nodes[child, USERS] += 1

@@ -1,14 +1,14 @@
 """One run of evolution: a population looks for the term that the sum lacks, and starts afresh when it has found one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from faceage_dist.evolve.gp import kernels
 from faceage_dist.evolve.gp.cases import Cases
 from faceage_dist.evolve.gp.kernels import CHAMPION, CROWNED, MAX_SIZE, NOTHING, Goal, Population, Rules
-from faceage_dist.evolve.gp.sums import NODE_COST, Fit, Sum, fit_sum, scoring_rows, with_terms
+from faceage_dist.evolve.gp.sums import NODE_COST, Fit, Sum, linear_fit, scoring_rows, with_terms
 from faceage_dist.evolve.gp.terms import size, term_at
 from faceage_dist.settings import GPSettings
 
@@ -65,12 +65,13 @@ def next_goal(cases: Cases, component: int, fit: Fit, trees: Population) -> Goal
 def evolve_sum(
     cases: Cases, component: int, settings: GPSettings, kept: Sequence[int], seed: int, rivals: Sequence[Run] = ()
 ) -> Run:
-    """Evolve a formula for a target of about unit variance. At each of the `kept` generations, note it down, after
-    offering it the terms that the `rivals` had found by then."""
-    cases = replace(cases, columns=cases.columns.copy())  # Ray's are read-only, which numba would compile anew for
+    """Evolve a formula for a target of about unit variance.
+
+    At each of the `kept` generations the sum is offered the terms that the `rivals` had by then, and noted down.
+    """
     rules = breeding_rules(settings, len(cases.columns))
     trees = empty_population(cases.columns, settings.population, seed)
-    fit = fit_sum(cases, component, ())
+    fit = linear_fit(cases, component)
     goal = next_goal(cases, component, fit, trees)
     linear, sums, errors = fit.sum, [], np.empty(kept[-1] + 1)
     done, start, bar = 0, True, goal.error

@@ -8,7 +8,8 @@ from faceage_dist.evolve.gp.cases import person_sums
 # Belief rises from none to full between these scores, in standard errors.
 DOUBTED, BELIEVED = 2.0, 3.0
 # How much of the other components' mean score a component may borrow.
-BORROWED = 4.0
+BORROWED = 4.5
+FEWEST_PEOPLE = 4
 
 
 def support(predicted: np.ndarray, actual: np.ndarray, people: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -26,6 +27,8 @@ def support(predicted: np.ndarray, actual: np.ndarray, people: np.ndarray, weigh
     score = ndtri(stdtr(count - 1, slope / standard_error))
     capped = score.clip(-DOUBTED, DOUBTED)
     others = (capped.sum(axis=-1, keepdims=True) - capped) / (score.shape[-1] + 8)
-    belief = (score + BORROWED * others.clip(0) - DOUBTED) / (BELIEVED - DOUBTED)
+    # Among few people, the components are lucky or unlucky together.
+    borrowed = BORROWED * (1 - FEWEST_PEOPLE / count) ** 2 * others.clip(0)
+    belief = (score + borrowed - DOUBTED) / (BELIEVED - DOUBTED)
     # A slope within its error of 1 is no reason to shrink.
     return (slope + standard_error).clip(0, 1) * (slope > 0) * belief.clip(0, 1)

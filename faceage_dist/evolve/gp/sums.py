@@ -45,6 +45,20 @@ class Fit:
     term_worth: np.ndarray  # (terms,) how much the cost would rise without each
 
 
+def linear_fit(cases: Cases, component: int) -> Fit:
+    """What `fit_sum` gives with no terms, from the work already done for all the components at once."""
+    target, on_axes = cases.targets[component], cases.linear_on_axes[component]
+    mean, slopes, passed = (
+        target @ cases.weights,
+        on_axes @ cases.slopes,
+        cases.linear_beliefs[component] @ cases.passed,
+    )
+    error, cost, none = cases.linear_errors[component], cases.linear_costs[component], np.empty(0)
+    return Fit(
+        Sum(mean - slopes @ cases.means, slopes), error, cost, target - mean - on_axes @ cases.axes, passed, none, none
+    )
+
+
 def fit_sum(cases: Cases, component: int, terms: tuple[Term, ...]) -> Fit:
     """Bayesian ridge regression: the mean of the fits with each penalty, weighted by their evidence."""
     values = np.array([*(evaluate(term, cases.columns) for term in terms), cases.targets[component]])
@@ -58,9 +72,7 @@ def fit_sum(cases: Cases, component: int, terms: tuple[Term, ...]) -> Fit:
     weights = (inverses @ grams[:, :-1, -1:])[..., 0]
     errors = (grams[:, -1, -1] - (weights * grams[:, -1, :-1]).sum(axis=1)).clip(0) + EXACT
     count, node_costs = cases.counts[component], NODE_COST * np.array([size(term) for term in terms])
-    costs = count * np.log(errors) + cases.penalty_costs
-    belief = beliefs(costs)
-    cost = costs.min() + 2 * np.log(belief.max()) + node_costs.sum()
+    belief, cost = beliefs(count * np.log(errors) + cases.penalty_costs)
     rises = weights**2 / abs(inverses.diagonal(axis1=1, axis2=2))
     worth = count * belief @ np.log1p(rises / errors[:, None]) - node_costs
     on_axes = belief @ (cases.passed * (along[-1] - weights @ along[:-1]))
@@ -68,7 +80,7 @@ def fit_sum(cases: Cases, component: int, terms: tuple[Term, ...]) -> Fit:
     constant = means[-1] - weights @ means[:-1] - slopes @ cases.means
     residual = values[-1] - weights @ values[:-1] - on_axes @ cases.axes
     total = Sum(constant, slopes, terms, tuple(weights))
-    return Fit(total, belief @ errors, cost, residual, belief @ cases.passed, values[:-1], worth)
+    return Fit(total, belief @ errors, cost + node_costs.sum(), residual, belief @ cases.passed, values[:-1], worth)
 
 
 def with_terms(cases: Cases, component: int, fit: Fit, offered: list[Term]) -> Fit:

@@ -39,9 +39,9 @@ def summands(term: Term) -> list[Term]:
 
 
 def evaluate(term: Term, columns: np.ndarray) -> np.ndarray:
-    """The term's value on each case. `columns` is contiguous float32, (variables, cases)."""
+    """The term's value on each case. `columns` is float32, (variables, cases)."""
     if term.symbol == VARIABLE:
-        return columns[int(term.value)]
+        return columns[int(term.value)].copy()  # Ray's arrays are read-only, which numba would compile anew for
     values = np.full(columns.shape[1], term.value, np.float32)
     if term.children:
         arguments = [evaluate(child, columns) for child in term.children]
