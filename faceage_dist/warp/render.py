@@ -31,8 +31,8 @@ def backward_offsets(
     shape: tuple[int, ...], source: np.ndarray, target: np.ndarray, to_photo: np.ndarray, nurbf: Nurbf
 ) -> tuple[tuple[slice, slice], np.ndarray]:
     """The rows and columns of the photo that change, and for each pixel of them (h, w, 2) how far off it is read."""
-    steps, surround = fit_steps(target, source, nurbf)
     linear, shift, size = to_photo[:, :2], to_photo[:, 2], np.array(shape[::-1])
+    steps, surround = fit_steps(target, source, nurbf, scale=np.hypot(*linear[0]))
     centre, reach = linear @ surround.centre + shift, FADED * np.hypot(*(linear * surround.half_axes).T)
     low = np.clip(centre - reach - 2, 0, size - 1).astype(int)
     high = np.clip(centre + reach + 3, low + 1, size).astype(int)

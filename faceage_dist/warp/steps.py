@@ -19,7 +19,8 @@ MOST_SQUEEZE = 0.6
 MOST_NURBF_STEPS = 12
 LANDING_RADII = (16, 8, 4, 4, 2, 2, 1, 1)
 LANDING_DAMPING = 0.03
-LANDED = 0.05
+# Near enough, in photo pixels.
+LANDED = 0.12
 
 
 @dataclass(frozen=True)
@@ -81,10 +82,10 @@ Step = NurbfStep | LandingStep
 AnyStep = TypeVar("AnyStep", NurbfStep, LandingStep)
 
 
-def fit_steps(start: np.ndarray, end: np.ndarray, nurbf: Nurbf) -> tuple[list[Step], Surround]:
+def fit_steps(start: np.ndarray, end: np.ndarray, nurbf: Nurbf, scale: float = 1) -> tuple[list[Step], Surround]:
     """Steps that, taken in order, carry the points `start` to `end`, and the region outside which nothing moves.
 
-    Points that would have to pass through each other stop side by side.
+    `scale` is photo pixels to a canvas pixel. Points that would have to pass through each other stop side by side.
     """
     at, end = packed(start, end)
     surround = Surround.of(np.vstack([at, end]))
@@ -96,9 +97,9 @@ def fit_steps(start: np.ndarray, end: np.ndarray, nurbf: Nurbf) -> tuple[list[St
         if steps[-1] is whole:
             break
     for radius in LANDING_RADII:
-        if np.abs(end - at).max() < LANDED:
+        if np.abs(end - at).max() < LANDED / scale:
             break
-        steps.append(_landing_step(at, end - at, radius))
+        steps.append(_landing_step(at, end - at, radius, LANDED / scale))
         at = at + steps[-1].moves(at)
     return steps, surround
 
@@ -116,13 +117,13 @@ def relaxed(steps: list[Step]) -> list[Step]:
     return [replace(step, coefficients=0.8 * step.coefficients) for step in steps]
 
 
-def _landing_step(at: np.ndarray, left: np.ndarray, radius: float) -> LandingStep:
+def _landing_step(at: np.ndarray, left: np.ndarray, radius: float, near_enough: float) -> LandingStep:
     x, y = at.T / radius
     kernels = np.exp(-np.minimum((x - x[:, None]) ** 2 + (y - y[:, None]) ** 2, 20))
     # Asking little of each point keeps one that can't land from holding back the step of all the others.
     asked = left / np.maximum(1, np.hypot(*left.T) / (0.4 * radius))[:, None]
     coefficients = np.linalg.solve(kernels + LANDING_DAMPING * np.eye(len(at)), asked)
-    moving = np.abs(coefficients).max(axis=1) > LANDED / 5
+    moving = np.abs(coefficients).max(axis=1) > near_enough / 5
     around = radius * np.linspace(-1.2, 1.2, 5)
     # Kernels that push gently can't come near a fold.
     pushing = at[np.abs(coefficients).max(axis=1) > 0.05 * radius]

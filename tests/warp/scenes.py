@@ -63,5 +63,6 @@ def error_from_formula(shape, source, target, to_photo, nurbf, samples=3000):
     near = transform(to_photo, random.normal(random.choice(target, samples), 2)) - corner
     x, y = np.concatenate([near, random.random((samples, 2)) * size]).clip(0, size - 1).astype(int).T
     pixels = np.column_stack([x, y]) + corner
-    exact = dense_carry(fit_steps(target, source, nurbf)[0], transform(cv2.invertAffineTransform(to_photo), pixels))
+    steps, _ = fit_steps(target, source, nurbf, scale=np.hypot(*to_photo[0, :2]))
+    exact = dense_carry(steps, transform(cv2.invertAffineTransform(to_photo), pixels))
     return np.hypot(*(pixels + offsets[y, x] - transform(to_photo, exact)).T).max()

@@ -32,6 +32,11 @@ def test_landmarks_land_and_nothing_folds(seed, amount):
     assert least_area > 0.1
 
 
+def test_landmarks_land_in_a_large_photo_too():
+    shape = (2700, 2100)
+    assert landing_and_least_area(REFERENCE, grown(2), any_nurbf(2), placed(shape, 11), shape)[0].max() < 0.5
+
+
 def test_a_mark_in_the_picture_goes_where_its_landmark_goes():
     target, (y, x) = grown(0), np.indices(SHAPE)
     for index in (7, 31, 48, 76):
