@@ -16,8 +16,8 @@ class Section(BaseModel):
 class GPSettings(Section):
     """Genetic programming of the person-specific change. No generations turns it off."""
 
-    generations: int = Field(40, ge=0, le=100_000)
-    population: int = Field(100, ge=4, le=100_000)
+    generations: int = Field(10, ge=0, le=100_000)
+    population: int = Field(150, ge=4, le=100_000)
     max_depth: int = Field(6, ge=1, le=17)
     selection: Literal["tournament", "proportionate"] = "tournament"
     tournament_size: int = Field(4, ge=1)
@@ -77,7 +77,7 @@ class Settings(Section):
 
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"gp.generations": 15, "ga.generations": 0},
+    "fast": {"gp.generations": 3, "ga.generations": 0},
     "default": {},
     "paper": {
         "examples.pairs": 22,

@@ -1,13 +1,14 @@
 """A photo as a geometry and a shape-free texture."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
 
 from faceage_dist.faces.markup import CANVAS, FACE_POINTS, REFERENCE, TRIANGLES, mesh, similarity, transform, with_head
 from faceage_dist.faces.photo import Photo
-from faceage_dist.warp.piecewise import piecewise_map
+from faceage_dist.warp.piecewise import Raster, piecewise_map, rasterise
 
 _REFERENCE_MESH = mesh(REFERENCE)
 
@@ -33,6 +34,11 @@ def decompose(photo: Photo, face_points: np.ndarray) -> Face:
     return Face(geometry, texture, mask, to_photo, photo.grey)
 
 
+@cache
+def _canvas(zoom: int) -> Raster:
+    return rasterise((_REFERENCE_MESH + 0.5) * zoom - 0.5, TRIANGLES, (CANVAS[0] * zoom, CANVAS[1] * zoom))
+
+
 def sample_texture(pixels: np.ndarray, landmarks: np.ndarray, zoom: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """The texture and its mask, on a canvas `zoom` times the usual size, given all P landmarks in the photo."""
     points = mesh(landmarks)
@@ -45,7 +51,7 @@ def sample_texture(pixels: np.ndarray, landmarks: np.ndarray, zoom: int = 1) -> 
     shrunk = np.maximum(np.rint((high - low) / max(shrink, 1)), 1).astype(int)
     crop = cv2.resize(crop, tuple(shrunk.tolist()), interpolation=cv2.INTER_AREA)
     points = (points - low + 0.5) * shrunk / (high - low) - 0.5
-    where = piecewise_map(points, (_REFERENCE_MESH + 0.5) * zoom - 0.5, TRIANGLES, (CANVAS[0] * zoom, CANVAS[1] * zoom))
+    where = _canvas(zoom).map_from(points)
     mask = cv2.inRange(where, (-0.5, -0.5), tuple((shrunk - 0.5).tolist()))
     return cv2.remap(crop, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE), mask > 0  # type: ignore[call-overload]
 

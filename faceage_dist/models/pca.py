@@ -31,7 +31,7 @@ def fit_pca(rows: np.ndarray, modes: int, weights: np.ndarray | None = None) -> 
     mean = shares @ rows
     scaled = (rows - mean) * np.sqrt(shares)[:, None]
     products = scaled @ scaled.T if count < width else scaled.T @ scaled
-    variances, vectors = np.linalg.eigh(products)
+    variances, vectors = _leading_eigenpairs(products, modes)
     rounding = np.finfo(dtype).eps
     kept = np.flatnonzero(variances > max(variances[-1] * rounding * 100, (mean @ mean) * (rounding * 10) ** 2))
     kept = kept[::-1][:modes]
@@ -41,3 +41,12 @@ def fit_pca(rows: np.ndarray, modes: int, weights: np.ndarray | None = None) -> 
     # An eigenvector's sign is arbitrary; fixing it keeps formulas over the modes comparable between runs.
     signs = np.sign(components[np.arange(len(kept)), np.abs(components).argmax(axis=1)])
     return PCA(mean, components * signs[:, None], variances, float(np.trace(products)))
+
+
+def _leading_eigenpairs(products: np.ndarray, modes: int) -> tuple[np.ndarray, np.ndarray]:
+    size = len(products)
+    if size < 800:  # quicker than importing SciPy, which solves in single precision and for the leading modes alone
+        return np.linalg.eigh(products)
+    from scipy.linalg import eigh
+
+    return eigh(products, subset_by_index=(size - modes, size - 1)) if modes < size / 8 else eigh(products, driver="evd")
