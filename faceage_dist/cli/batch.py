@@ -37,7 +37,8 @@ def batch(
 ) -> None:
     """Age many photos. The same command again resumes, and retries the rows that failed.
 
-    A manifest's optional columns are id, age, gender, ethnicity, points, exclude_subject, face and keep_mask.
+    A manifest's optional columns are id, age, gender, ethnicity, points, exclude_subject, face, keep_mask, also
+    and relatives.
 
     Example: faceage batch portraits --to 40,60 --out aged
     """

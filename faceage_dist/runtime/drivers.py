@@ -6,6 +6,7 @@ driver that sees a higher one stops. Only a driver that is plainly alive on this
 """
 
 import json
+import secrets
 import socket
 import time
 from dataclasses import dataclass
@@ -20,14 +21,22 @@ from faceage_dist.runtime.storage import Folder
 # Used only to describe a run whose driver is on another machine, never to decide who owns it.
 _SILENT_SECONDS = 600
 
+# This process's drivers that have left: on a full disk, their files can't say so.
+_left: set[str] = set()
+
 
 @dataclass(frozen=True)
 class Driver:
     folder: Folder
     number: int
+    token: str
 
     def report(self, status: dict[str, Any]) -> None:
-        self.folder.write(_file_name(self.number), _status_file(status))
+        self.folder.write(_file_name(self.number), _status_file(status, self.token))
+
+    def leave(self, status: dict[str, Any]) -> None:
+        _left.add(self.token)
+        self.report(status)
 
     def check_owner(self) -> None:
         if self.folder.exists(_file_name(self.number + 1)):
@@ -35,13 +44,13 @@ class Driver:
 
 
 def take_over(run: Folder) -> Driver:
-    folder = run / "drivers"
+    folder, token = run / "drivers", secrets.token_hex(8)
     while True:
         number, status = _newest(folder)
         if status["state"] == "running" and _alive_here(status):
             raise InputError(f"{run.url}: process {status['pid']} is working on this run; let it finish, or stop it")
-        if folder.create(_file_name(number + 1), _status_file({"state": "running"})):
-            return Driver(folder, number + 1)
+        if folder.create(_file_name(number + 1), _status_file({"state": "running"}, token)):
+            return Driver(folder, number + 1, token)
 
 
 def run_status(location: str | Path | Folder) -> dict[str, Any]:
@@ -69,14 +78,14 @@ def _newest(folder: Folder) -> tuple[int, dict[str, Any]]:
     return max(numbers), json.loads(folder.read(_file_name(max(numbers))))
 
 
-def _status_file(status: dict[str, Any]) -> bytes:
+def _status_file(status: dict[str, Any], token: str) -> bytes:
     process = psutil.Process()
-    identity = {"host": socket.gethostname(), "pid": process.pid, "born": process.create_time()}
+    identity = {"host": socket.gethostname(), "pid": process.pid, "born": process.create_time(), "token": token}
     return json.dumps(status | identity | {"updated": time.time()}).encode()
 
 
 def _alive_here(status: dict[str, Any]) -> bool:
-    if status["host"] != socket.gethostname():
+    if status["host"] != socket.gethostname() or status["token"] in _left:
         return False
     try:
         process = psutil.Process(status["pid"])

@@ -17,7 +17,7 @@ from faceage_dist.runtime.drivers import take_over
 from faceage_dist.runtime.executor import Executor, Item
 from faceage_dist.runtime.progress import progress, say
 from faceage_dist.runtime.results import Outcome, Results
-from faceage_dist.runtime.storage import Folder
+from faceage_dist.runtime.storage import UNFINISHED, Folder
 from faceage_dist.settings import flatten
 
 FORMAT = 1
@@ -38,7 +38,7 @@ class Run:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self._driver = take_over(folder)
-        self._status: dict[str, Any] = {}
+        self._status: dict[str, Any] = {"state": "running"}
         self._block_numbers = count(1)
         self._unsaved: dict[str, Outcome] = {}
 
@@ -62,15 +62,23 @@ class Run:
         keys = self.pending(items)
         status = self._status
         status.update(stage=stage, total=len(items), done=len(items) - len(keys), failed=0, seconds_left=None)
-        self._report("running")
+        self._driver.report(status)
         if not keys:
             return
         if status["done"]:
             say(f"{stage}: {status['done']} of {len(items)} were done before")
         outcomes = executor.map(_attempt, executor.share((function, shared)), (items[key] for key in keys), _crashed)
+        try:
+            self._collect(keys, progress(outcomes, len(keys), stage))
+        finally:  # here, and not once the workers have stopped: a scheduler's SIGKILL soon follows its SIGTERM
+            self._save()
+        self._driver.check_owner()
+
+    def _collect(self, keys: list[str], outcomes: Iterable[Outcome]) -> None:
+        status = self._status
         started = reported = saved = time.monotonic()
         held = 0
-        for number, outcome in enumerate(progress(outcomes, len(keys), stage), start=1):
+        for number, outcome in enumerate(outcomes, start=1):
             for name, data in outcome.files.items():
                 self.folder.write(name, data)
             self._unsaved[keys[number - 1]] = replace(outcome, files=dict.fromkeys(outcome.files, b""))
@@ -84,10 +92,8 @@ class Run:
             if now - reported > _REPORT_SECONDS:
                 self._driver.check_owner()
                 status["seconds_left"] = round((now - started) / number * (len(keys) - number))
-                self._report("running")
+                self._driver.report(status)
                 reported = now
-        self._save()
-        self._driver.check_owner()
 
     def write(self, name: str, data: bytes) -> None:
         """Write a file that sums the run up, unless a newer driver has taken over."""
@@ -95,12 +101,9 @@ class Run:
         self.folder.write(name, data)
 
     def _save(self) -> None:
-        if self._unsaved:
-            self.results.add(f"{self._driver.number:04d}-{next(self._block_numbers):06d}", self._unsaved)
-            self._unsaved = {}
-
-    def _report(self, state: str) -> None:
-        self._driver.report(self._status | {"state": state})
+        outcomes, self._unsaved = self._unsaved, {}
+        if outcomes:
+            self.results.add(f"{self._driver.number:04d}-{next(self._block_numbers):06d}", outcomes)
 
     @contextmanager
     def _driving(self) -> Iterator[None]:
@@ -108,17 +111,21 @@ class Run:
             self.results = Results(self.folder)
             self.results.remove_unfinished_blocks()
             self.results.forget_those_without_files()
+            self._remove_unfinished_files()
             yield
-        except BaseException:
-            self._status["seconds_left"] = None
-            # The first error is the one to show: on a full disk these fail too.
-            with suppress(OSError):
-                self._save()
-            with suppress(OSError):
-                self._report("interrupted")
+        except BaseException as error:
+            if not isinstance(error, Exception):
+                say(f"Stopped. The same command resumes {self.folder}")
+            with suppress(OSError):  # on a full disk this fails too, and the first error is the one to show
+                self._driver.leave(self._status | {"state": "interrupted", "seconds_left": None})
             raise
-        self._status["seconds_left"] = 0
-        self._report("finished")
+        self._driver.leave(self._status | {"state": "finished", "seconds_left": 0})
+
+    def _remove_unfinished_files(self) -> None:
+        """What a killed driver was writing. A driver that is starting now may be writing its claim."""
+        for path in self.folder.path.glob(f"*/{UNFINISHED}*") if self.folder.path else ():
+            if path.parent != self._driver.folder.path:
+                path.unlink(missing_ok=True)
 
 
 @contextmanager

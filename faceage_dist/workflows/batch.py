@@ -21,7 +21,7 @@ from faceage_dist.runtime.tables import format_table
 from faceage_dist.runtime.threads import single_threaded
 from faceage_dist.settings import Settings
 from faceage_dist.workflows.age import MAX_ALTERNATIVES, parse_ages
-from faceage_dist.workflows.batch_manifest import Request, read_requests
+from faceage_dist.workflows.batch_manifest import Request, Role, read_requests
 from faceage_dist.workflows.batch_results import KIND, ROWS, BatchRow, listed_rows
 from faceage_dist.workflows.batch_worker import Common, Order, age_row
 from faceage_dist.workflows.databases import open_database
@@ -130,7 +130,7 @@ class _Orders(Mapping[str, Order | Outcome]):
         except InputError as error:
             return Outcome(error=str(error))
         if not key.endswith(_digest(request, contents)):
-            return Outcome(error=f"{request.photo}: it or its points changed during the run; run the batch again")
+            return Outcome(error=f"{request.photo}: one of the row's files changed during the run; run the batch again")
         return Order(key, request.id, float(request.target_age), request.labels, contents)
 
     def fail_without_nets(self, keys: list[str]) -> None:
@@ -143,12 +143,12 @@ class _Orders(Mapping[str, Order | Outcome]):
             self.requests.update({key: replace(self.requests[key], problem=str(error)) for key in needy})
 
 
-def _contents(request: Request) -> dict[str, tuple[bytes, str]]:
-    return {column: (file.read(), file.name) for column, file in request.files.items()}
+def _contents(request: Request) -> dict[Role, tuple[bytes, str]]:
+    return {role: (file.read(), file.name) for role, file in request.files.items()}
 
 
-def _digest(request: Request, contents: Mapping[str, tuple[bytes, str]]) -> str:
-    files = {column: hashlib.sha256(data).hexdigest() for column, (data, _) in contents.items()}
+def _digest(request: Request, contents: Mapping[Role, tuple[bytes, str]]) -> str:
+    files = [(role, hashlib.sha256(data).hexdigest()) for role, (data, _) in contents.items()]
     described = [request.id, request.target_age, astuple(request.labels), files]
     return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:24]
 

@@ -14,14 +14,20 @@ from faceage_dist.faces import landmark_files, photo
 from faceage_dist.runtime.runs import PIN
 from faceage_dist.runtime.tables import MAX_ROWS, Row, read_table, resolve_path
 from faceage_dist.workflows.age import parse_ages
+from faceage_dist.workflows.subjects import parse_other_photo
 
-OPTIONAL = ("target_age", "id", "age", "gender", "ethnicity", "points", "exclude_subject", "face", "keep_mask")
+KIN = ("also", "relatives")
+OPTIONAL = ("target_age", "id", "age", "gender", "ethnicity", "points", "exclude_subject", "face", "keep_mask", *KIN)
 ALIASES = {
     **{alias: column for alias, column in COLUMN_ALIASES.items() if column in ("photo", *OPTIONAL)},
     **dict.fromkeys(["to", "target", "target ages"], "target_age"),
     **dict.fromkeys(["from", "source age", "current age"], "age"),
 }
 _FILE_COLUMNS = ("photo", "points", "keep_mask")
+
+
+Role = str | tuple[str, int, float | None, str | None]
+"""A file's column; in a column of kin, with its place in the cell, its age and its gender."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +41,14 @@ class Labels:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One picture to make from `files`, which go by their column, or the `problem` with its row."""
+    """One picture to make from `files`, or the `problem` with its row."""
 
     id: str
     photo: str
     target_age: float | str
     """The cell's text where that is not an age."""
     labels: Labels
-    files: Mapping[str, File]
+    files: Mapping[Role, File]
     problem: str = ""
 
 
@@ -62,12 +68,17 @@ def read_requests(source: str | Path, defaults: Mapping[str, str]) -> Iterator[R
         raise InputError(f"{path}: there are no photos in it")
 
 
-_Finder = Callable[[Row], dict[str, File]]
+_Finder = Callable[[Row], dict[Role, File]]
 
 
 def _manifest_rows(path: Path, defaults: Mapping[str, str]) -> Iterator[tuple[Row, _Finder]]:
-    def find(row: Row) -> dict[str, File]:
-        return {name: disk_file(resolve_path(path, row[name]), row[name]) for name in _FILE_COLUMNS if row[name]}
+    def find(row: Row) -> dict[Role, File]:
+        named: dict[Role, str] = {column: row[column] for column in _FILE_COLUMNS if row[column]}
+        for column in KIN:
+            for place, text in enumerate(filter(None, map(str.strip, row[column].split(";")))):
+                other = parse_other_photo(str(resolve_path(path, text)))
+                named[column, place, other.age, other.gender] = str(other.photo)
+        return {role: disk_file(resolve_path(path, name), name) for role, name in named.items()}
 
     if path.suffix.lower() in photo.SUFFIXES:
         raise InputError(f"{path}: a batch takes a manifest or a folder; `faceage age` takes one photo")
@@ -88,7 +99,7 @@ def _folder_rows(path: Path, defaults: Mapping[str, str]) -> Iterator[tuple[Row,
     landmarks = [file for file in files if Path(file.name).suffix.lower() in landmark_files.SUFFIXES]
     points_of = points_finder(list(photos.values()), landmarks)
 
-    def find(row: Row) -> dict[str, File]:
+    def find(row: Row) -> dict[Role, File]:
         file = photos[row["photo"]]
         return {"photo": file, "points": points} if (points := points_of(file)) else {"photo": file}
 

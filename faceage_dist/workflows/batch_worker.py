@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from faceage_dist.aging.pipeline import age_subject
 from faceage_dist.database.store import Database
 from faceage_dist.faces.landmark_files import parse_points
 from faceage_dist.faces.photo import decode_photo, encode_picture
 from faceage_dist.runtime.executor import InProcess
 from faceage_dist.runtime.results import Outcome
 from faceage_dist.settings import Settings
-from faceage_dist.workflows.batch_manifest import Labels
-from faceage_dist.workflows.subjects import load_subject
+from faceage_dist.workflows.age import age_with_alternatives
+from faceage_dist.workflows.batch_manifest import Labels, Role
+from faceage_dist.workflows.subjects import OtherPhoto, load_subject
 
 IMAGES = "images"
 
@@ -32,13 +32,13 @@ class Common:
 
 @dataclass(frozen=True)
 class Order:
-    """A request with the contents of its files, as (data, name) by column."""
+    """A request with the contents of its files, as (data, name)."""
 
     key: str
     id: str
     target_age: float
     labels: Labels
-    files: Mapping[str, tuple[bytes, str]]
+    files: Mapping[Role, tuple[bytes, str]]
 
 
 def age_row(common: Common, order: Order | Outcome) -> Outcome:
@@ -52,13 +52,12 @@ def age_row(common: Common, order: Order | Outcome) -> Outcome:
         given["points"] = parse_points(*files["points"])
     if "keep_mask" in files:
         given["keep_mask"] = decode_photo(*files["keep_mask"])
+    for role, file in files.items():
+        if isinstance(role, tuple):
+            column, _, age, gender = role
+            given.setdefault(column, []).append(OtherPhoto(decode_photo(*file), age, gender))
     subject = load_subject(database, photo, examples=common.examples, **given)
-    aged = age_subject(subject, target, database, settings)
-    others = []
-    if common.alternatives and target != subject.age:
-        from faceage_dist.aging.alternatives import alternatives_for
-
-        others = alternatives_for(subject, target, database, settings, InProcess(), common.alternatives)
+    aged, others = age_with_alternatives(subject, target, database, settings, InProcess(), common.alternatives)
 
     # The key sets apart ids that are equal, or equal but for case or for what a file name can't hold.
     slug = re.sub(r"[\W_]+", "-", order.id[:40]).strip("-") or "row"

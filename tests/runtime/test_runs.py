@@ -142,3 +142,35 @@ def test_a_missing_chunk_is_an_error(tmp_path):
     next(tmp_path.glob("arrays.zarr/*/ramp/c*")).unlink()
     with pytest.raises(DamagedData, match="missing"):
         assert_whole(tmp_path)
+
+
+def test_a_process_that_could_not_write_can_resume_its_own_run(tmp_path):
+    def block_writing():
+        (tmp_path / "drivers").rename(tmp_path / "aside")
+        for name in ("drivers", "files"):
+            (tmp_path / name).touch()
+
+    with pytest.raises(FaceageError, match="the same command resumes"):
+        complete(tmp_path, at(1, block_writing))
+    for name in ("drivers", "files"):
+        (tmp_path / name).unlink()
+    (tmp_path / "aside").rename(tmp_path / "drivers")
+    assert run_status(tmp_path)["state"] == "interrupted"
+    complete(tmp_path)
+    assert_whole(tmp_path)
+
+
+def kill_the_worker_on_three(attempts, number):
+    if number == 3:
+        (attempts / str(os.getpid())).touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return Outcome({"number": number})
+
+
+def test_an_item_that_kills_its_workers_fails_alone_after_three_attempts(tmp_path, ray_executor):
+    with open_run(tmp_path / "run", "test", {}) as run:
+        (tmp_path / "attempts").mkdir()
+        run.complete(kill_the_worker_on_three, tmp_path / "attempts", ITEMS, ray_executor)
+    results = Results(run.folder)
+    assert results.crashed == {"key3"} and results.finished == set(ITEMS) - {"key3"}
+    assert len(list((tmp_path / "attempts").iterdir())) == 3
