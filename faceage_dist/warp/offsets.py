@@ -27,7 +27,7 @@ def pixel_offsets(steps: list[Step], to_window: np.ndarray, size: np.ndarray, la
     on_canvas = (probes - to_window[:, 2]) @ np.linalg.inv(linear).T
     exact = (carry(steps, on_canvas) - on_canvas) @ linear.T
     for fineness in FINENESS:
-        cell = max(1, round(scale**0.5 / fineness), int(np.ceil(np.sqrt(size.prod() / MOST_NODES))))
+        cell = max(1, round((scale + 0.5) ** 0.5 / fineness), int(np.ceil(np.sqrt(size.prod() / MOST_NODES))))
         spacings = [max(cell, step.radius * scale**0.5 / NODES_PER_RADIUS / fineness) for step in steps]
         nodes = _at_nodes(steps, spacings, cell, to_window.astype(f32), size)
         offsets = cv2.resize(cv2.merge(list(nodes)), None, fx=cell, fy=cell, interpolation=cv2.INTER_LINEAR)
