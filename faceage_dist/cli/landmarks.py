@@ -1,5 +1,7 @@
 """`faceage landmarks`."""
 
+from collections import Counter
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,6 +26,9 @@ def landmarks(
 
     if points and (len(photos) > 1 or face):
         raise InputError("--points belongs to one face: give one photo, and no --face")
+    for stem, count in Counter(Path(photo).stem for photo in set(photos)).items():
+        if count > 1:
+            raise InputError(f"{count} photos would be written to {stem}.pts; give them different --out folders")
     rows = []
     for photo in progress(photos, len(photos), "Photos"):
         try:

@@ -12,13 +12,13 @@ import numpy as np
 
 from faceage_dist.errors import InputError
 from faceage_dist.faces.landmark_files import checked_points
-from faceage_dist.faces.markup import FACE_POINTS, MIRROR, PUPIL_DISTANCE, PUPILS, REFERENCE
+from faceage_dist.faces.markup import FACE_POINTS, LIPS, MIRROR, PUPIL_DISTANCE, PUPILS, REFERENCE
 from faceage_dist.faces.photo import Photo
 
 MAPS_FILE = Path(__file__).with_name("landmark_maps.npz")
 WEBMORPH_POINTS = 189
 
-_MEAN_FACE, _TWINS = REFERENCE[:FACE_POINTS], MIRROR[:FACE_POINTS]
+_MEAN_FACE = REFERENCE[:FACE_POINTS]
 # How far, in pupil distances, a point may be from the mean face's, and from the nearest face that the modes allow.
 _FROM_MEAN, _FROM_MODES = 1.0, 0.3
 _LEAST_PUPIL_DISTANCE = 4  # pixels
@@ -71,18 +71,18 @@ def to_face_points(points: np.ndarray, photo: Photo, name: str, learned: Mapping
 
 
 def _is_face(face_points: np.ndarray) -> bool:
-    """Whether every point is near its place, and none has crossed over its twin on the other side."""
+    """Whether every point is near its place, and the lips, which are too thin for that to tell, run clockwise."""
     residual, modes = _affine_fit(face_points)[1] / PUPIL_DISTANCE, _shipped("modes")
     unexplained = residual - modes @ (modes.T @ residual)
-    placed = residual[:, 0] + _MEAN_FACE[:, 0] / PUPIL_DISTANCE
-    crossing = (placed[_TWINS] - placed) * np.sign(_MEAN_FACE[:, 0] - _MEAN_FACE[_TWINS, 0])
-    return bool(np.hypot(*residual.T).max() < _FROM_MEAN and max(*np.hypot(*unexplained.T), *crossing) < _FROM_MODES)
+    x, y = (residual + _MEAN_FACE / PUPIL_DISTANCE)[LIPS].T
+    clockwise = x @ np.roll(y, -1) > y @ np.roll(x, -1)
+    return bool(clockwise and np.hypot(*residual.T).max() < _FROM_MEAN and np.hypot(*unexplained.T).max() < _FROM_MODES)
 
 
 def shape_modes(faces: np.ndarray, count: int = 8) -> np.ndarray:
     """The (68, count) patterns in which the points of `faces` (k, 68, 2) most move together, along x or y."""
     aligned = np.hstack([(face - face.mean(axis=0)) @ _affine_fit(face)[0] for face in faces])
-    return np.linalg.svd(np.hstack([aligned, aligned[_TWINS]]), full_matrices=False)[0][:, :count]
+    return np.linalg.svd(np.hstack([aligned, aligned[MIRROR[:FACE_POINTS]]]), full_matrices=False)[0][:, :count]
 
 
 def _affine_fit(face_points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,9 +18,10 @@ _HALVINGS = 3  # of the window, so faces down to 2% of the photo's longer side
 _TILE_STEP = 0.6
 _BYSTANDER = 0.4  # a face under this share of the largest one's width is background
 _MESH_MARGIN = 1.5
-# Log-odds. A face is sure when both nets are sure of it; a likely one counts only where there is no sure one.
-_DETECTOR_LIKELY, _DETECTOR_SURE = -0.5, 1.0
-_MESH_LIKELY, _MESH_SURE = 0.0, 8.0
+# Log-odds. Both nets must be sure of a face, or the detector sure at a second look.
+_DETECTOR_LIKELY, _DETECTOR_SURE = -0.5, 0.7
+_MESH_LIKELY, _MESH_SURE, _MESH_CERTAIN = 0.0, 8.0, 14.0
+_CLEARLY_BETTER = 4.0
 
 
 def find_face_points(photo: Photo, face: int | None = None) -> np.ndarray:
@@ -58,40 +59,43 @@ def _choose(faces: list[Mesh], number: int | None, name: str) -> Mesh:
 def _find_faces(picture: Pyramid, size: np.ndarray) -> list[Mesh]:
     """The faces from left to right."""
     whole = Square((size - 1) / 2, float(size.max()))
-    faces: list[Mesh] = []
-    likely = _search(picture, whole, faces)
-    # A close-up needs room around it, and a scan may lie on its side or its head.
-    for window in [replace(whole, side=1.6 * whole.side)] + [replace(whole, angle=n * np.pi / 2) for n in (1, -1, 2)]:
-        if not faces:
-            likely += _search(picture, window, faces)
+    faces = _large_faces(picture, whole)
     for halvings in range(_HALVINGS):
         side = whole.side / 2**halvings
         if _SMALLEST_SEEN * side <= max(SMALLEST_FACE, _BYSTANDER * _widest(faces)):
             break
         for window in _tiles(size, side / 2):
-            _search(picture, window, faces)
-    if likely:
-        best = max(likely, key=lambda mesh: mesh.confidence)
-        if _widest(faces) < _BYSTANDER * best.square().side:
-            return [best]
+            faces = _search(picture, window, faces)
     faces = [mesh for mesh in faces if mesh.square().side >= _BYSTANDER * _widest(faces)]
     return sorted(faces, key=lambda mesh: mesh.square().centre[0])
 
 
-def _search(picture: Pyramid, window: Square, faces: list[Mesh]) -> list[Mesh]:
-    """Add the window's new, sure faces to `faces`, and return those that are only likely."""
-    likely = []
+def _large_faces(picture: Pyramid, whole: Square) -> list[Mesh]:
+    """A close-up needs room around it, and a scan may lie on its side or its head."""
+    faces = _search(picture, whole, []) or _search(picture, replace(whole, side=1.6 * whole.side), [])
+    # The nets also see a poor upright face in a turned one, so a poor one has to stand comparison.
+    for quarters in (2, 1, -1):
+        best = max((mesh.confidence for mesh in faces), default=-np.inf)
+        if best > _MESH_CERTAIN:
+            break
+        turned = _search(picture, replace(whole, angle=quarters * np.pi / 2), [])
+        if any(mesh.confidence > best + _CLEARLY_BETTER for mesh in turned):
+            faces = turned
+    return faces
+
+
+def _search(picture: Pyramid, window: Square, known: list[Mesh]) -> list[Mesh]:
+    """The `known` faces and the window's new ones."""
+    faces = list(known)
     for confidence, square in detect(picture, window, _DETECTOR_LIKELY):
         if _is_known(square, faces):
             continue
         mesh = _settle(picture, replace(square, side=_MESH_MARGIN * square.side))
         if mesh.confidence < _MESH_LIKELY or _is_known(mesh.square(), faces):
             continue
-        if mesh.confidence > _MESH_SURE and (confidence > _DETECTOR_SURE or _detected_again(picture, mesh)):
+        if (mesh.confidence > _MESH_SURE and confidence > _DETECTOR_SURE) or _detected_again(picture, mesh):
             faces.append(mesh)
-        else:
-            likely.append(mesh)
-    return likely
+    return faces
 
 
 def _settle(picture: Pyramid, square: Square) -> Mesh:

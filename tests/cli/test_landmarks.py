@@ -43,12 +43,17 @@ def test_corrected_points_are_kept_and_pass_back():
     corrected[7, 1] += 3
     Path(first["points"]).write_text(format_pts(corrected))
 
-    (drawn,) = run("landmarks", "mé 1.png", "--points", first["points"])
-    (again,) = run("landmarks", "mé 1.png")
-    assert len({row[kind] for row in (first, drawn, again) for kind in ("points", "overlay")}) == 6
-    assert np.allclose(read_points(first["points"]), corrected)
-    assert np.allclose(read_points(drawn["points"]), corrected)
-    assert not np.array_equal(Image.open(drawn["overlay"]), Image.open(first["overlay"]))
+    before = Path(first["overlay"]).read_bytes()
+    assert "overwritten" in run("landmarks", "mé 1.png", status=2)[0]["error"]
+    assert run("landmarks", "mé 1.png", "--points", first["points"]) == [first]
+    assert Path(first["overlay"]).read_bytes() != before
+    (copied,) = run("landmarks", "mé 1.png", "--points", first["points"], "--out", "other")
+    assert Path(copied["points"]).read_text() == Path(first["points"]).read_text() == format_pts(corrected)
+
+
+def test_photos_of_one_name_are_refused():
+    refusal = CliRunner().invoke(app, ["landmarks", "a/me.jpg", "b/me.png"]).exception
+    assert "2 photos would be written to me.pts" in str(refusal)
 
 
 def test_offline_only_detection_fails_until_the_nets_are_named(tmp_path):

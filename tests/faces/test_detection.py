@@ -75,6 +75,13 @@ def test_a_face_far_in_the_background_is_not_a_second_face(points):
     assert point_error(find(cv2.resize(beside(0.3)[0], None, fx=2, fy=2)), 2 * points + 0.5) < 0.04
 
 
+@pytest.mark.parametrize("background", [data.coffee(), data.chelsea()], ids=["cup", "cat"])
+def test_something_large_and_nearly_a_face_does_not_win(points, background):
+    pixels = cv2.resize(background, (1600, 1200))
+    pixels[900:1130, 100:330] = PORTRAIT[:230, 110:340]
+    assert point_error(find(pixels), points + np.array([-10, 900])) < 0.04
+
+
 @pytest.mark.parametrize("number", [0, 2])
 def test_a_face_number_out_of_range(number):
     with pytest.raises(InputError, match=f"there is no face {number}.*1: at"):
