@@ -7,6 +7,7 @@ from faceage_dist.cli.common import emit
 from faceage_dist.errors import FaceageError
 
 _MOST_LINES = 20
+_ENOUGH_PEOPLE = 15
 # A metric's heading, its scale and its decimals.
 _SHOWN = {
     "age_error": ("age error, years", 1, 1),
@@ -52,6 +53,8 @@ def _text(summary: dict[str, Any], out: str) -> str:
     count = f"{summary['pairs']:,} pairs" if summary["task"] == "aging" else f"{summary['photos']:,} photos"
     people = f"{summary['people']:,} {'invented ' * summary['invented']}people"
     notes = []
+    if summary["people"] < _ENOUGH_PEOPLE:
+        notes.append(f"With fewer than {_ENOUGH_PEOPLE} people the intervals are too narrow: don't rely on this order.")
     if real := ranking[0]["metrics"].get("real_age_error"):
         notes.append(f"The true photos at the target age have an age error of {real['value']:.1f} years.")
     notes += [
