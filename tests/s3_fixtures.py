@@ -57,8 +57,7 @@ def s3_url():
             "ip.bind": "127.0.0.1",
             "dir": folder,
             "master.telemetry": "false",
-            "master.raftHashicorp": "true",
-            "master.electionTimeout": "1s",
+            "master.peers": "none",
             "master.volumeSizeLimitMB": 256,
             "volume.max": 32,
             "volume.minFreeSpace": "100MiB",
@@ -69,7 +68,7 @@ def s3_url():
             "filer.localSocket": folder / "filer.sock",
         }
         command = [find_weed(), "-logtostderr", "server", *(f"-{name}={value}" for name, value in options.items())]
-        # A new master waits 15 seconds before it adds any volume but the first.
+        # A new master is slow to add any volume but the first.
         environment = {"HOME": scratch, "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
         with (folder / "log").open("wb") as log:
             server = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=environment)
@@ -83,6 +82,9 @@ def s3_url():
         finally:
             server.kill()
             server.wait()
+            for port in ports.values():
+                for leftover in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):  # it has no option for these
+                    leftover.unlink()
 
 
 def wait_until_writable(server, url, log):

@@ -57,11 +57,14 @@ def _stored(folder: Folder, revision: Revision, name: str, compute: Callable[[],
     caches = folder / CACHES / revision.name
     checksum = hashlib.sha256(f"{version('faceage')} {name}".encode()).hexdigest()[:12]
     file = f"{re.sub('[^A-Za-z0-9]+', '-', name)[:80]}-{checksum}"
-    with suppress(OSError, ValueError):
-        return _unpack(_load(caches, file))
+    with suppress(OSError):
+        try:
+            return _unpack(_load(caches, file))
+        except ValueError:
+            caches.delete(file)
     data = _pack(compute())
     with suppress(OSError):  # a database that is read-only or full still works
-        caches.write(file, data)
+        caches.create(file, data)  # never replaced: another machine may have it mapped
         if newest(folder).erased > revision.number:  # someone in it was removed while this was being fitted
             caches.delete()
     return _unpack(data)

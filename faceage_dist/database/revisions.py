@@ -20,6 +20,7 @@ from faceage_dist.runtime.storage import Folder
 FORMAT = 1
 REVISIONS, SEGMENTS, CATALOGS, CACHES = "revisions", "segments", "catalogs", "caches"
 
+_OLD_CACHES_KEPT = 2  # a run that started before an import is still reading them
 _PART_NAME = re.compile(r"([0-9]+)-[0-9a-f]{16}")
 
 
@@ -145,10 +146,10 @@ def leftovers(folder: Folder) -> list[str]:
                 continue
             if number <= head.erased or all(name != getattr(p, field) for p in read_revision(folder, number).parts):
                 found.append(f"{kind}/{name}")
-    for name in (folder / CACHES).list():
-        if (number := number_of(name)) is not None and number < head.number:
-            found.append(f"{CACHES}/{name}")
-    return found
+    numbered = sorted((number, name) for name in (folder / CACHES).list() if (number := number_of(name)) is not None)
+    older = [name for number, name in numbered if head.erased <= number < head.number]
+    unwanted = [name for number, name in numbered if number < head.erased] + older[:-_OLD_CACHES_KEPT]
+    return found + [f"{CACHES}/{name}" for name in unwanted]
 
 
 def tidy(folder: Folder) -> None:

@@ -156,8 +156,7 @@ class Database:
                 if len(pairs[len(points)]) < _MAX_PHOTOS_TO_LEARN:
                     pairs[len(points)].append((points, self.face_points(row)))
             return {
-                str(count): learn_conversion(*map(np.array, zip(*found, strict=True)))
-                for count, found in pairs.items()
+                str(count): learn_conversion(*map(np.array, zip(*found, strict=True))) for count, found in pairs.items()
             }
 
         return {int(count): matrix for count, matrix in self.cached("conversions", learn).items()} if paired else {}

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -13,6 +13,7 @@ from typing import Self
 from faceage_dist.errors import InputError
 
 UNFINISHED = ".unfinished-"
+_DELETE_ATTEMPTS = 20
 
 
 @dataclass(frozen=True)
@@ -134,8 +135,12 @@ class LocalFolder(Folder):
 
     def delete(self, name: str = "") -> None:
         target = self._child(name)
-        # Another process may be deleting the same folder.
-        while target.is_dir() and not target.is_symlink():
-            with suppress(FileNotFoundError):
-                shutil.rmtree(target)
-        target.unlink(missing_ok=True)
+        if target.is_symlink() or target.is_file():
+            target.unlink(missing_ok=True)
+            return
+        # Others may be deleting the same folder, or still writing to it.
+        for _ in range(_DELETE_ATTEMPTS):
+            shutil.rmtree(target, ignore_errors=True)
+            if not target.exists():
+                return
+        shutil.rmtree(target)

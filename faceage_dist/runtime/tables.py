@@ -68,6 +68,8 @@ def parse_table(
     """
     if len(data) > MAX_TABLE_BYTES:
         raise InputError(f"{name}: the table is over the limit of {MAX_TABLE_BYTES >> 20} MiB; split it")
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{name}: this is a workbook; save its sheet as 'CSV UTF-8'")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

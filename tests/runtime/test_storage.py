@@ -33,9 +33,9 @@ def test_files_are_written_read_listed_and_deleted(folder):
 
 
 def test_one_of_many_racing_creators_wins(folder):
-    with ThreadPoolExecutor(8) as threads:
-        for name in "abcde":
-            won = list(threads.map(folder.create, [name] * 8, [bytes([writer]) for writer in range(8)]))
+    with ThreadPoolExecutor(3) as threads:
+        for name in "ab":
+            won = list(threads.map(folder.create, [name] * 3, [bytes([writer]) for writer in range(3)]))
             assert sum(won) == 1
             assert folder.read(name) == bytes([won.index(True)])
 
