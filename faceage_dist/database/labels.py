@@ -50,7 +50,7 @@ def parse_id(text: str | None, where: str = "") -> str:
     if text is None or is_blank(text):
         return ""
     if len(text) > MAX_LABEL_LENGTH or re.search(r"[\x00-\x1f]", text.strip()):
-        raise _refusal(where, f"{text[:40]!r} is not one line of at most {MAX_LABEL_LENGTH} characters")
+        raise _refusal(where, f"{text[:40]!r} holds control characters or is longer than {MAX_LABEL_LENGTH}")
     return unicodedata.normalize("NFC", text.strip())
 
 

@@ -31,7 +31,7 @@ class Record:
 
 def write_part(folder: Folder, base: Revision, records: Sequence[Record]) -> Part:
     name = base.new_part_name()
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         "photos": np.frombuffer(b"".join(record.photo for record in records), np.uint8),
         "points": np.concatenate([record.points for record in records], dtype=np.float64),
         "ends": np.cumsum([(len(record.photo), len(record.points)) for record in records], axis=0, dtype=np.int64),

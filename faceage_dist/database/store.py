@@ -150,14 +150,15 @@ class Database:
         def learn() -> dict[str, np.ndarray]:
             from faceage_dist.faces.conversion import learn_conversion
 
-            pairs = defaultdict(list)
+            by_count = defaultdict(list)
             for row in paired:
-                points = self.original_points(row)
-                if len(pairs[len(points)]) < _MAX_PHOTOS_TO_LEARN:
-                    pairs[len(points)].append((points, self.face_points(row)))
-            return {
-                str(count): learn_conversion(*map(np.array, zip(*found, strict=True))) for count, found in pairs.items()
-            }
+                by_count[len(self.original_points(row))].append(row)
+            learned = {}
+            for count, rows in by_count.items():
+                sample = rows[:: 1 + len(rows) // _MAX_PHOTOS_TO_LEARN]
+                given = np.array([self.original_points(row) for row in sample])
+                learned[str(count)] = learn_conversion(given, np.array([self.face_points(row) for row in sample]))
+            return learned
 
         return {int(count): matrix for count, matrix in self.cached("conversions", learn).items()} if paired else {}
 
@@ -175,11 +176,9 @@ class Database:
     def find_person(self, text: str) -> str:
         """The key of the person that `source/id`, a bare id, or the name of a photo without a subject means."""
         source, _, subject = text.strip().partition("/")
-        in_source = self._people_by_id.get(f"{source}/{comparable_id(subject)}", set())
-        if exact := [person for person in in_source if person.startswith(f"{source}/")][:2]:
-            found = sorted(exact)
-        else:
-            found = sorted(self._people_by_id.get(comparable_id(text.strip()), ()))
+        qualified = self._people_by_id.get(f"{source}/{comparable_id(subject)}", ())
+        found = sorted(person for person in qualified if person.startswith(f"{source}/"))
+        found = found or sorted(self._people_by_id.get(comparable_id(text.strip()), ()))
         if len(found) > 1:
             raise InputError(f"subject {text!r} is ambiguous in {self.location}: write one of {', '.join(found[:8])}")
         if not found:

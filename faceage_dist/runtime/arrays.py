@@ -87,7 +87,7 @@ class StoredArray:
             yield
         except FileNotFoundError as error:
             raise DamagedData(f"{error.filename} is missing") from None
-        except (ValueError, LookupError, TypeError, ArithmeticError) as error:
+        except (ValueError, LookupError, TypeError, ArithmeticError, RuntimeError) as error:
             raise DamagedData(f"{self.folder} is damaged: {error}") from None
 
     @cached_property

@@ -4,12 +4,15 @@ import os
 import tempfile
 from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import zarr
 from PIL import Image
+from zarr.codecs import ZstdCodec
 
 from faceage_dist.database.store import Database
+from faceage_dist.faces.markup import CANVAS
 from faceage_dist.workflows.databases import import_photos
 from scripts.benchmarks.measure import Row, seconds
 from tests.generated_faces import write_people
@@ -17,30 +20,37 @@ from tests.generated_faces import write_people
 BLOCK = 64
 
 
-def decode_and_write(photos: list[Path], out: Path) -> None:
-    """The peer: Pillow, and one Zarr array with its default codecs for each block of photos."""
+def decode_and_write(photos: list[Path], out: Path, crop: tuple[int, int, int, int] | None) -> None:
+    """The peer: Pillow, then a Zarr array for each block of photos, compressed as ours are."""
     for start in range(0, len(photos), BLOCK):
-        pixels = [np.asarray(Image.open(photo).convert("RGB")).ravel() for photo in photos[start : start + BLOCK]]
-        zarr.create_array(out / str(start), data=np.concatenate(pixels), chunks=(1 << 20,))
+        images = [Image.open(photo).convert("RGB").crop(crop) for photo in photos[start : start + BLOCK]]
+        pixels = np.concatenate([np.asarray(image).ravel() for image in images])
+        zarr.create_array(out / str(start), data=pixels, chunks=(1 << 20,), compressors=ZstdCodec(level=1))
 
 
 def measure(name: str, source: Path, scratch: Path, repeats: int) -> list[Row]:
     photos = sorted((source / "images").iterdir())
     outputs = (scratch / f"{name}-{number}" for number in count())
-    ours = seconds(lambda: import_photos(source, next(outputs), ray=False, workers=1), repeats)
-    peer = seconds(lambda: decode_and_write(photos, next(outputs)), repeats)
     db, what, each = scratch / f"{name}-0", f"{len(photos):,} {name} photos", 1000 / len(photos)
+
+    def importing() -> float:
+        return seconds(lambda: import_photos(source, next(outputs), ray=False, workers=1), repeats) * each
+
+    fitted = importing()
+    with patch("faceage_dist.workflows.preparation.prepare"):
+        alone = importing()
+    whole, cropped = (
+        seconds(lambda crop=crop: decode_and_write(photos, next(outputs), crop), repeats) * each
+        for crop in (None, (0, 0, *CANVAS[::-1]))
+    )
+    ratios = [
+        (f"import {what}", alone, "decode, write the pixels", whole, "at most 3x the time"),
+        (f"import {what}", alone, "decode, write a texture's worth", cropped, "at most 3x the time"),
+        (f"import {what} and fit their models", fitted, "decode, write the pixels", whole, ""),
+    ]
     scattered = np.random.default_rng(0).permutation(len(photos))[:200]
     return [
-        Row(
-            f"import {what} and fit their models",
-            ours * each,
-            "ms a photo",
-            "Pillow and Zarr",
-            peer * each,
-            ours / peer,
-            "at most 3x the time",
-        ),
+        *(Row(work, ours, "ms a photo", peer, its, ours / its, target) for work, ours, peer, its, target in ratios),
         Row(f"import the {what} again", seconds(lambda: import_photos(source, db)) * each, "ms a photo"),
         Row(f"open {what} and read the catalog", seconds(lambda: Database.open(db).catalog.person) * 1000, "ms"),
         Row(

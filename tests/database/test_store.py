@@ -1,5 +1,5 @@
+import copy
 import json
-import pickle
 import secrets
 import shutil
 import subprocess
@@ -164,7 +164,7 @@ def test_a_cache_is_fitted_once_a_revision_and_again_if_damaged(db, tmp_path):
 
     database = Database.open(db)
     with ThreadPoolExecutor(4) as threads:
-        assert list(threads.map(fit_number, [pickle.loads(pickle.dumps(database))] * 4)) == [0] * 4
+        assert list(threads.map(fit_number, [copy.deepcopy(database)] * 4)) == [0] * 4
     assert fit_number(Database.open(shutil.copytree(db, tmp_path / "copy"))) == 0
     [file] = shutil.copytree(db, tmp_path / "damaged").glob("caches/*/-a-b-*")
     file.write_bytes(b"\7" + file.read_bytes()[1:])

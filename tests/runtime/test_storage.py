@@ -21,7 +21,7 @@ def test_files_are_written_read_listed_and_deleted(folder):
     for name in ("a", "ab/é x", "ab/c/d", "abc"):
         folder.write(name, b"old")
     folder.write("a", b"0123456789")
-    copy = pickle.loads(pickle.dumps(folder))
+    copy = pickle.loads(pickle.dumps(folder))  # noqa: S301
     assert [copy.read("a"), copy.read("a", 2, 3), copy.read("a", -4)] == [b"0123456789", b"234", b"6789"]
     assert (folder.list(), (folder / "ab").list()) == (["a", "ab", "abc"], ["c", "é x"])
     assert [folder.exists(name) for name in ("", "a", "ab", "b")] == [True, True, True, False]
