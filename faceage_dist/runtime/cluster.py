@@ -73,10 +73,14 @@ def token() -> str:
     )
 
 
+def _local_tls() -> str | None:
+    return next((node.tls for node in running_nodes()), None)
+
+
 def credentials(tls: str | None = None) -> dict[str, str]:
     """Ray's settings for the token, and for the certificates in `tls` or else those of this machine's nodes."""
     settings = {"RAY_AUTH_TOKEN": token()}
-    if tls := tls or next((node.tls for node in running_nodes()), None):
+    if tls := tls or _local_tls():
         settings["RAY_USE_TLS"] = "1"
         for setting, name in _TLS_FILES.items():
             if not Path(tls, name).is_file():
@@ -129,7 +133,7 @@ def start_node(
 ) -> NodeRecord:
     """Start a head, or a worker that joins the head at `join`. The node outlives this process."""
     cpus = usable_cores() if cpus is None else cpus
-    tls = tls and str(Path(tls).absolute())
+    tls = str(Path(tls).absolute()) if tls else _local_tls()
     for node in recorded_nodes():
         if not node.is_running():
             stop_node(node)

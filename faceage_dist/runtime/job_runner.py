@@ -23,7 +23,7 @@ def main(location: str, wanted_version: str) -> int:
     job = Job(**json.loads(folder.read("job.json")))
     if not Path(job.directory).is_dir():
         sys.exit(f"it can't see {job.directory}. Submit from a folder that it shares.")
-    environment = dict(os.environ)
+    environment = {**os.environ, "HOME": job.home}  # `~` in a path is the submitter's
     environment[JOB_CLUSTER] = environment.pop("RAY_ADDRESS")
     # The pool passes settings on by itself, and without a runtime environment its actors start sooner.
     del environment["RAY_JOB_CONFIG_JSON_ENV_VAR"]

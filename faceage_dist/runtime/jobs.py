@@ -31,6 +31,7 @@ class Job:
     id: str
     arguments: list[str]  # of the faceage command
     directory: str
+    home: str
     out: str
     submitted: str
     url: str
@@ -89,7 +90,7 @@ def state_of(job: Job) -> str:
 
 def submit(arguments: Sequence[str], out: str, url: str) -> Job:
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    job = Job(secrets.token_hex(4), list(arguments), str(Path.cwd()), out, now, url)
+    job = Job(secrets.token_hex(4), list(arguments), str(Path.cwd()), str(Path.home()), out, now, url)
     try:
         _start(job)
     except FaceageError:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -17,6 +18,7 @@ from faceage_dist.runtime.downloads import cache_folder
 from faceage_dist.runtime.threads import ONE_THREAD
 
 LOOPBACK = "127.0.0.1"
+MARK = "FACEAGE_NODE"  # in the environment of every process of a node: its scratch folder
 EMBEDDED = "faceage_embedded"  # a Ray resource that marks a node as one program's own
 
 _FOLDER_SETTINGS = ("FACEAGE_CACHE", "FACEAGE_MODELS", "NUMBA_CACHE_DIR")
@@ -64,7 +66,7 @@ def launch_node(spec: NodeSpec, credentials: Mapping[str, str]) -> subprocess.Po
         "XDG_CACHE_HOME": str(Path.home() / ".cache"),
         **{name: value for name, value in os.environ.items() if not name.startswith(("RAY_AUTH", "RAY_ADDRESS"))},
         "FACEAGE_PYTHON": sys.executable,
-        "SPT_NOENV": "1",  # or a process that retitles itself wipes the HOME by which `clear_node` knows it
+        "SPT_NOENV": "1",  # or a process that retitles itself wipes its environment, and the mark with it
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
         # Left on, Ray swaps a loopback address for a public one and listens on every interface.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if is_loopback(spec.host) else "1",
@@ -73,33 +75,39 @@ def launch_node(spec: NodeSpec, credentials: Mapping[str, str]) -> subprocess.Po
         **RAY_SETTINGS,
         **credentials,
     }
-    return subprocess.Popen(
+    complaints = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115  (not a pipe: the node outlives its reader)
+    supervisor = subprocess.Popen(
         [sys.executable, "-m", "faceage_dist.runtime.ray_node", json.dumps(asdict(spec))],
         env=environment,
         cwd="/",
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
+        stderr=complaints,
         text=True,
         start_new_session=True,
     )
+    supervisor.stderr = complaints
+    return supervisor
 
 
 def await_node(supervisor: subprocess.Popen[str]) -> Node:
-    assert supervisor.stdout
-    with supervisor.stdout as pipe:
-        answer = json.loads(pipe.readline() or '{"error": "its process ended without a word"}')
-    if "error" in answer:
+    assert supervisor.stdout and supervisor.stderr
+    with supervisor.stdout as pipe, supervisor.stderr as complaints:
+        if answer := pipe.readline():
+            return Node(**json.loads(answer))
         supervisor.wait()
-        if "InvalidAuthToken" in answer["error"]:
-            raise TokenRefused
-        raise FaceageError(f"Ray could not start: {answer['error']}")
-    return Node(**answer)
+        complaints.seek(0)
+        reason = complaints.read().strip()
+    if "InvalidAuthToken" in reason:
+        raise TokenRefused
+    if "Failed to connect to GCS" in reason:
+        raise FaceageError("The head did not let this node in. Give --tls to every node or to none, with one ca.crt.")
+    raise FaceageError(f"Ray could not start: {reason[-1000:]}")
 
 
 def clear_node(scratch: str) -> None:
-    """Kill a node's processes and remove its files. They alone have its scratch as HOME, even once orphaned."""
-    doomed = [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get("HOME") == scratch]
+    """Kill a node's processes and remove its files. They carry its mark even once they have lost their parent."""
+    doomed = [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get(MARK) == scratch]
     for process in doomed:
         with suppress(psutil.NoSuchProcess):
             process.kill()

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TextIO
 
-from faceage_dist.runtime.nodes import EMBEDDED, Node, NodeSpec, clear_node
+from faceage_dist.runtime.nodes import EMBEDDED, MARK, Node, NodeSpec, clear_node
 
 LONGEST_TEMP_FOLDER = 24  # Ray's socket paths lie under it, and hold 107 bytes
 
@@ -19,7 +19,7 @@ LONGEST_TEMP_FOLDER = 24  # Ray's socket paths lie under it, and hold 107 bytes
 def start_ray(spec: NodeSpec, scratch: Path) -> Any:
     # With this file in its home, Ray doesn't ask cloud metadata services where it is running.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
-    os.environ["HOME"] = str(scratch)
+    os.environ["HOME"] = os.environ[MARK] = str(scratch)
     # Not `ray start`: that refuses workers on loopback, and opens a Ray Client port that we have no use for.
     from ray._private.node import Node as RayNode
     from ray._private.parameter import RayParams
@@ -48,7 +48,7 @@ def supervise(spec: NodeSpec, scratch: Path, answer: TextIO) -> None:
     try:
         node = start_ray(spec, scratch)
     except Exception as error:
-        print(json.dumps({"error": str(error)}), file=answer, flush=True)
+        print(error, file=sys.stderr, flush=True)
         return
     print(json.dumps(asdict(Node(os.getpid(), node.address, str(scratch)))), file=answer, flush=True)
     while not any(name in ("raylet", "gcs_server") for name, _ in node.dead_processes()):
