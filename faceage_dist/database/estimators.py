@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from faceage_dist.database.colouring import sample
+from faceage_dist.database.starter.statistics import real_estimator
 from faceage_dist.database.store import Database
 from faceage_dist.errors import InputError
 from faceage_dist.models.appearance import AppearanceModel
@@ -23,6 +24,9 @@ def estimator(
     database: Database, left_out: frozenset[str] = frozenset(), settings: EstimationSettings = _DEFAULT
 ) -> Estimator:
     """The estimator that has not seen the people `left_out`. It is fitted once, and kept in the database."""
+    if database.invented and settings == _DEFAULT:
+        # Invented people would teach too narrow an interval, and this one has seen none of them.
+        return Estimator(real_estimator(), settings)
     tag, rows = database.rows_without(left_out)
     name = f"estimator-{label(settings)}-{tag}"
     return Estimator(database.cached(name, lambda: dict(fit_estimator(database, rows, settings).arrays)), settings)

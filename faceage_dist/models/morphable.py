@@ -51,7 +51,7 @@ def shape_vectors(geometry: np.ndarray) -> np.ndarray:
     return symmetric(geometry)[..., :FACE_POINTS, :].reshape(*geometry.shape[:-2], -1)
 
 
-def _mouth_gap(shapes: np.ndarray) -> np.ndarray:
+def mouth_gap(shapes: np.ndarray) -> np.ndarray:
     heights = shapes[..., 1::2]
     return (heights[..., _LOWER_LIP] - heights[..., _UPPER_LIP]).mean(axis=-1)
 
@@ -70,7 +70,7 @@ class FaceModel:
     """How a shape moves as the lips part by one pixel."""
 
     def closed(self, shapes: np.ndarray) -> np.ndarray:
-        return shapes - _mouth_gap(shapes)[..., None] * self.opening
+        return shapes - mouth_gap(shapes)[..., None] * self.opening
 
     def keep_expression(self, change: Traits) -> Traits:
         """`change` less whatever would open or close the mouth."""
@@ -91,7 +91,7 @@ class FaceModel:
 
 
 def fit_face_model(shapes: np.ndarray, textures: np.ndarray, stages: np.ndarray) -> FaceModel:
-    gaps = _mouth_gap(shapes)
+    gaps = mouth_gap(shapes)
     # Age is fitted beside the gap: those who smile in a database are not of every age alike.
     causes = np.column_stack([gaps, np.vander(stages - stages.mean(), 3)])
     opening = np.linalg.lstsq(causes, shapes)[0][0] if gaps.std() > 0.5 else np.zeros(shapes.shape[1])

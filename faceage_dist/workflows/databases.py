@@ -23,7 +23,9 @@ def open_database(location: Location | Database | None) -> Database:
     if isinstance(location, Database):
         return location
     if location is None:
-        raise InputError("name a database with --db")
+        from faceage_dist.workflows.starter import starter_database
+
+        return starter_database()
     return Database.open(location)
 
 
