@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib.metadata import version
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +38,7 @@ class Run:
         self.folder = folder
         self._driver = take_over(folder)
         self._status: dict[str, Any] = {"state": "running"}
-        self._block_numbers = count(1)
+        self._block = 1
         self._unsaved: dict[str, Outcome] = {}
 
     def pending(self, keys: Iterable[str]) -> list[str]:
@@ -101,9 +100,10 @@ class Run:
         self.folder.write(name, data)
 
     def _save(self) -> None:
-        outcomes, self._unsaved = self._unsaved, {}
-        if outcomes:
-            self.results.add(f"{self._driver.number:04d}-{next(self._block_numbers):06d}", outcomes)
+        """If a signal cuts this short, the next call writes the same block again."""
+        if self._unsaved:
+            self.results.add(f"{self._driver.number:04d}-{self._block:06d}", self._unsaved)
+            self._unsaved, self._block = {}, self._block + 1
 
     @contextmanager
     def _driving(self) -> Iterator[None]:

@@ -173,7 +173,7 @@ def _write_summary(run: Run, database: Database, settings: Settings, reused: int
             "note": INVENTED if database.invented else "",
         }
 
-    run.write("results.csv", format_table(map(table_row, listed_rows(run.results)), _COLUMNS).encode())
+    run.write("results.csv", format_table(map(table_row, listed_rows(run.results)), _COLUMNS).encode(errors="replace"))
     summary = {
         "out": run.folder.url,
         "results": f"{run.folder}/results.csv",

@@ -20,7 +20,7 @@ from faceage_dist.workflows.databases import import_photos
 from faceage_dist.workflows.subjects import OtherPhoto
 from tests.generated_faces import write_people
 
-QUICK = make_settings({"method": "prototype", "preset": "fast"})
+QUICK = make_settings({"method": "prototype", "preset": "fast", "finish.reach_age": False})
 HEADER = "id,photo,points,age,target_age"
 
 

@@ -1,0 +1,92 @@
+"""What Ray costs and gains on a batch. Each figure is the wall time of a whole fresh process, start-up included."""
+
+import csv
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle, islice
+from pathlib import Path
+
+from scripts.benchmarks.measure import Row, seconds
+
+SOURCE_AGE = 20
+
+
+@contextmanager
+def scratch_with_database() -> Iterator[Path]:
+    """A folder with faces.zarr, and with the photos of twenty people who are not in it."""
+    from faceage_dist.workflows.databases import import_photos
+    from tests.generated_faces import write_people
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        write_people(folder / "known", 40, (5, 12, 20, 30, 45, 60))
+        write_people(folder / "new", range(101, 121), (SOURCE_AGE,))
+        import_photos(folder / "known", folder / "faces.zarr", folder / "known/subjects.csv")
+        yield folder
+
+
+def write_manifest(folder: Path, count: int, targets: tuple[int, ...]) -> None:
+    photos = sorted(folder.glob("new/images/*"))
+    rows = [(photo, f"new/points/{photo.stem.lower()}.pts", SOURCE_AGE, age) for age in targets for photo in photos]
+    with (folder / "manifest.csv").open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["id", "photo", "points", "age", "target_age"])
+        table.writerows((number, *row) for number, row in enumerate(islice(cycle(rows), count)))
+
+
+def batch_command(out: str, workers: int) -> list[str]:
+    options = ["--db", "faces.zarr", "--out", out, "--ray", "--workers", str(workers)]
+    return [sys.executable, "-m", "faceage_dist", "batch", "manifest.csv", *options]
+
+
+def plain_loop(folder: Path) -> None:
+    """What a user would write without `batch`: the same pictures, with no arrays, records or resuming."""
+    from faceage_dist.aging.pipeline import age_subject
+    from faceage_dist.database.store import Database
+    from faceage_dist.faces.photo import encode_picture
+    from faceage_dist.runtime.threads import single_threaded
+    from faceage_dist.settings import Settings
+    from faceage_dist.workflows.subjects import load_subject
+
+    single_threaded()
+    database = Database.open(folder / "faces.zarr")
+    for row in csv.DictReader((folder / "manifest.csv").read_text().splitlines()):
+        subject = load_subject(database, row["photo"], source_age=SOURCE_AGE, points=folder / row["points"])
+        aged = age_subject(subject, float(row["target_age"]), database, Settings())
+        (folder / f"{row['id']}.png").write_bytes(encode_picture(aged.pixels, subject.photo.grey))
+
+
+def _wall_seconds(command: list[str], cwd: Path | None = None) -> float:
+    return seconds(lambda: subprocess.run(command, cwd=cwd, check=True, capture_output=True), 1, time.perf_counter)
+
+
+def _faces_a_second(run: Path) -> float:
+    """Once the actors are warm: the first tenth of the pictures is not counted."""
+    written = sorted(path.stat().st_mtime for path in run.glob("images/*.png"))
+    steady = written[len(written) // 10 :]
+    return (len(steady) - 1) / (steady[-1] - steady[0])
+
+
+def run(quick: bool) -> list[Row]:
+    faces = 20 if quick else 200
+    with scratch_with_database() as folder:
+        loop_command = [sys.executable, "-m", __name__, str(folder)]
+        write_manifest(folder, 1, (45,))
+        _wall_seconds(loop_command)  # compiles the kernels and fills the database's caches
+        write_manifest(folder, faces, (45, 60, 30, 12))
+        loop = _wall_seconds(loop_command)
+        one, two = (_wall_seconds(batch_command(f"run{workers}", workers), folder) for workers in (1, 2))
+        rate_one, rate_two = (_faces_a_second(folder / f"run{workers}") for workers in (1, 2))
+    return [
+        Row(f"{faces} faces on one actor", one, "s", "a plain loop", loop, one / loop, "at most 1.1"),
+        Row(f"{faces} faces on two actors", two, "s", "one actor", one, one / two),
+        Row("two warm actors", rate_two, "faces/s", "one actor", rate_one, rate_two / rate_one, "at least 1.8"),
+    ]
+
+
+if __name__ == "__main__":
+    plain_loop(Path(sys.argv[1]))
