@@ -61,7 +61,7 @@ def import_(
         )
     lines.append(f"{db} holds {done['photos']:,} photos of {done['subjects']:,} subjects.")
     if done["without_age"]:
-        lines.append(f"{done['without_age']:,} have no age and teach nothing until --metadata or a manifest gives one.")
+        lines.append(f"Without an age, and so unused until --metadata or a manifest gives one: {done['without_age']:,}.")
     emit(as_json, done, _printable(lines))
 
 
