@@ -18,7 +18,7 @@ from faceage_dist.database.store import Database
 from faceage_dist.database.sums import band_summary, cells_of
 from faceage_dist.faces.face import sample_texture
 from faceage_dist.faces.markup import FACE_POINTS, REFERENCE, face_mask, with_head
-from faceage_dist.faces.quality import CLUTTER, GLASSES, SHARPNESS
+from faceage_dist.faces.quality import GLASSES, HIDDEN, SHARPNESS
 from faceage_dist.faces.regions import BARE_SKIN, HAIR_MAY_FALL, SKIN, grown, ramp, soft
 from faceage_dist.faces.tone import blur_within, fold, log_colour, symmetric
 from faceage_dist.models.ages import growth
@@ -40,7 +40,7 @@ def shrunk(picture: np.ndarray, times: int) -> np.ndarray:
     return cv2.resize(picture, None, fx=1 / times, fy=1 / times, interpolation=cv2.INTER_AREA)
 
 
-_BARE, _SKIN, _HAIR_MAY_FALL = windowed(BARE_SKIN) > 0.5, windowed(SKIN), windowed(soft(HAIR_MAY_FALL, 2))
+_BARE, _SKIN, _HAIR_MAY_FALL = windowed(BARE_SKIN) > 0.5, windowed(SKIN), windowed(HAIR_MAY_FALL)
 _INNER = shrunk(fold(windowed(soft(grown(face_mask(), -7), 3))), 2)[..., None] / 2
 
 
@@ -51,8 +51,8 @@ def clearest_rows(database: Database) -> np.ndarray:
     rows, quality = (np.concatenate([summary[key] for summary in summaries]) for key in ("rows", "quality"))
     geometry = database.geometry[rows]
     turn = np.abs(geometry - REFERENCE - symmetric(geometry)).mean(axis=(1, 2))
-    gap = mouth_gap(shape_vectors(geometry))
-    faults = np.column_stack([-quality[:, SHARPNESS], quality[:, CLUTTER], quality[:, GLASSES], turn, gap])
+    gap = geometry[:, 61, 1] - geometry[:, 64, 1]  # between the middles of the lips
+    faults = np.column_stack([-quality[:, SHARPNESS], quality[:, HIDDEN], quality[:, GLASSES], turn, gap])
     rows = rows[np.argsort(faults / (faults.std(axis=0) + 1e-9) @ [1, 0.4, 1.5, 1, 0.5], kind="stable")]
     cells: dict[tuple[str, str, int], dict[str, int]] = {}
     for row in rows[~catalog.grey[rows] & (catalog.gender[rows] != "") & (catalog.age[rows] <= AGES[-1] + 10)]:
@@ -69,7 +69,7 @@ def measure(texture: np.ndarray, covered: np.ndarray) -> dict[str, np.ndarray]:
     tone = logs - skin
     brightness = np.ascontiguousarray(tone[..., 0])
     hair = ramp(cv2.erode(cv2.GaussianBlur(brightness, (0, 0), 2), np.ones((7, 7))), -0.3, -0.6) * _HAIR_MAY_FALL
-    tone += (np.float32([-0.15, 0, 0]) - tone) * hair[..., None]
+    tone += (np.array([-0.15, 0, 0], np.float32) - tone) * hair[..., None]
     bare = _SKIN * covered * (1 - hair)
     relief = np.clip(brightness - blur_within(brightness, bare, 2 * ZOOM), -0.15, 0.15)
     down, across = np.gradient(cv2.GaussianBlur(relief, (0, 0), 0.8))
@@ -146,6 +146,7 @@ def fit(database: Database, rows: np.ndarray, measured: dict[str, np.ndarray]) -
         tone_modes=np.rint(modes(np.array([shrunk(tone, 2) * _INNER for tone in tones])) / TONE_STEP).astype(np.int16),
         roughening=roughening,
         grain=grain,
+        largest_shares=np.abs(shares).max(axis=1).reshape(means.shape[:3]),
         estimator=dict(estimator(database).arrays),
     )
 

@@ -9,7 +9,7 @@ from faceage_dist.workflows.age import AgeResult, age
 
 PERSON = Person("female", "white", PEOPLE_A_GROUP)
 """The first number that the database doesn't hold."""
-SOURCE_AGE, TARGET_AGES = 25, (8, 45, 60, 80)
+SOURCE_AGE, TARGET_AGES = 25, (8, 40, 55, 70)
 
 
 def demo(out: str | Path | None = "demo") -> AgeResult:

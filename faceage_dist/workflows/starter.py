@@ -15,7 +15,7 @@ from faceage_dist.runtime.storage import make_private_folder
 
 
 def starter_database() -> Database:
-    location = cache_folder() / f"starter-{FORMAT}-{_fingerprint()}.zarr"
+    location = starter_location()
     try:
         if not location.exists():
             _build_once(location)
@@ -27,10 +27,11 @@ def starter_database() -> Database:
     return Database.open(location)
 
 
-def _fingerprint() -> str:
-    """Of the statistics, and of the code that draws people from them."""
+def starter_location() -> Path:
+    """Named for the statistics and for the code that draws people from them."""
     files = [FILE, *sorted(FILE.parent.glob("*.py"))]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return cache_folder() / f"starter-{FORMAT}-{digest[:12]}.zarr"
 
 
 def _build_once(location: Path) -> None:

@@ -35,10 +35,11 @@ class Cut:
     strands: int
 
 
-_BROW = ((0, -52), (18, -52), (37, -47), (46, -30), (51, -12), (52, 6))
-_CROWN = ((0, -88), (26, -85), (49, -69), (61, -43), (62, -18), (55, 0))
-_CURTAIN = ((0, -52), (22, -47), (42, -27), (51, 0), (52, 32), (46, 66), (45, 98))
-_FALL = ((0, -88), (31, -85), (58, -58), (69, -15), (74, 28), (77, 66), (68, 102))
+# Hairlines keep clear of the face mask, or their greying would be painted on the foreheads of real people.
+_BROW = ((0, -57), (20, -57), (42, -50), (51, -30), (54, -12), (54, 4))
+_CROWN = ((0, -88), (26, -87), (51, -72), (63, -44), (63, -18), (57, 0))
+_CURTAIN = ((0, -61), (25, -56), (49, -33), (53, 0), (53, 32), (46, 66), (45, 98))
+_FALL = ((0, -89), (33, -87), (61, -59), (70, -15), (74, 28), (77, 66), (68, 102))
 SHORT = Cut(_BROW, _CROWN, -20, 0.25, 2.2, 4000)
 COILED = Cut(_BROW, _CROWN, 0, 0.04, 2.0, 8000)
 LONG = Cut(_CURTAIN, _FALL, -9, 0.5, 1.6, 4000)
@@ -67,16 +68,21 @@ def _filled(corners: np.ndarray, softness: float) -> np.ndarray:
 
 @cache
 def face_cover() -> np.ndarray:
-    brow = np.array([[53, -20], [50, -50], [30, -70], [-30, -70], [-50, -50], [-53, -20]])
+    brow = np.array([[53, -20], [53, -50], [30, -70], [-30, -70], [-53, -50], [-53, -20]])
     return _filled(np.concatenate([(REFERENCE[JAW] - BETWEEN_PUPILS) * [0.985, 1], brow, [[-52.4, 3]]]), 0.7)
 
 
+def brow_and_temples() -> np.ndarray:
+    """Where crops and hair hid the skin of most real faces, so that their average holds no detail."""
+    return np.maximum(ramp(_Y, -30, -46), ramp(_SIDE, 41, 49) * ramp(_Y, 0, -5))
+
+
 @cache
-def ears_and_neck() -> tuple[np.ndarray, np.ndarray]:
+def ears_and_neck(with_ears: bool) -> tuple[np.ndarray, np.ndarray]:
     """Their cover, and their brightness against the cheeks."""
     across, down = (_SIDE - 55 + 0.2 * (_Y - 12)) / 7.5, (_Y - 12) / 18
     radius = np.hypot(across, down)
-    ears = ramp(radius, 1.06, 0.94)
+    ears = ramp(radius, 1.06, 0.94) * with_ears
     groove = np.exp(-(((radius - 0.66) / 0.12) ** 2)) * ramp(down, 0.6, 0.1)
     hollow = np.exp(-(((across + 0.25) / 0.4) ** 2) - ((down - 0.1) / 0.3) ** 2)
     width = 35 + 2.5 * np.exp(np.minimum(_Y - 92, 30) / 8)

@@ -1,7 +1,7 @@
 """A person who doesn't exist, drawn at any age."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -22,8 +22,9 @@ _FACE = np.s_[
     WINDOW[0].start + head.MARGIN[1] - _FOREHEAD_ROWS : WINDOW[0].stop + head.MARGIN[1],
     WINDOW[1].start + head.MARGIN[0] : WINDOW[1].stop + head.MARGIN[0],
 ]
-_DARK_HAIR, _BROWN_HAIR, _GREY_HAIR = np.float32([[34, 29, 28], [74, 54, 41], [150, 147, 144]])
-_BACKDROP, _SHIRT = np.float32([[206, 214, 222], [62, 84, 112]])
+_UNSEEN = head.brow_and_temples()[_FACE].copy()
+_DARK_HAIR, _BROWN_HAIR, _GREY_HAIR = np.array([[34, 29, 28], [74, 54, 41], [150, 147, 144]], np.float32)
+_BACKDROP, _SHIRT = np.array([[206, 214, 222], [62, 84, 112]], np.float32)
 
 
 @dataclass(frozen=True)
@@ -57,15 +58,11 @@ class Person:
     @cached_property
     def _skin(self) -> np.ndarray:
         """Its colour, brighter than in the average snapshot."""
-        logs = statistics().skins[self._cell] + np.float32([0.07 - np.log(BLACK), 0, 0])
+        logs = statistics().skins[self._cell] + np.array([0.07 - np.log(BLACK), 0, 0], np.float32)
         return apply_tone(np.zeros((1, 1, 3), np.uint8), logs[None, None])[0, 0]
 
-    @cached_property
-    def _surroundings(self) -> dict[head.Cut, tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        return {}
-
     def draw(self, age: float) -> tuple[np.ndarray, np.ndarray]:
-        """A portrait and its 68 points."""
+        """A portrait and its 68 points, the same every time."""
         known = statistics()
         # People's looks set the pace at which they age, and grow more marked: that is what evolution can find.
         seeming = age + 0.12 * max(age - 12, 0) * float(self._codes[:, 0].sum()) * ramp(age, 110, 50)
@@ -77,7 +74,7 @@ class Person:
         tone = np.tensordot(shares @ known.tone_weights[self._cell], _sharp_basis(), 1)
         tone = unfold(tone + cv2.resize(np.tensordot(tone_code * TONE_STEP, known.tone_modes, 1), tone.shape[1::-1]))
         tone[..., 0] += self._pores + self._creases * np.float32(
-            np.interp(seeming, [22, 40, 70, 90], [0, 0.25, 1, 1.3])
+            np.interp(seeming, [25, 50, 70, 90], [0, 0.35, 1, 1.2])
         )
         flat = self._with_head(tone, age)
 
@@ -87,28 +84,27 @@ class Person:
     def _with_head(self, tone: np.ndarray, age: float) -> np.ndarray:
         long = self.gender == "female" and age >= 4
         cut = head.LONG if long else head.COILED if self.group == "black" else head.SHORT
-        if cut not in self._surroundings:
-            self._surroundings[cut] = _surroundings(cut, self._skin)
-        still, hair, face = self._surroundings[cut]
+        still, hair, face = _surroundings(cut, tuple(self._skin))
         young = _BROWN_HAIR if self.group == "white" else _DARK_HAIR
         picture = still + cv2.transform(hair, (young + (_GREY_HAIR - young) * ramp(age, 35, 85))[:, None])
-        top = blur(tone[:2].copy(), 3)[:1].repeat(_FOREHEAD_ROWS, axis=0)
-        tone = np.concatenate([top, tone])
+        tone = cv2.copyMakeBorder(tone, _FOREHEAD_ROWS, 0, 0, 0, cv2.BORDER_REPLICATE)
+        tone = cv2.blendLinear(blur(tone, 10), tone, _UNSEEN, 1 - _UNSEEN)
         picture[_FACE] += face * apply_tone(np.tile(self._skin, (*tone.shape[:2], 1)), tone)
         return cv2.convertScaleAbs(picture)
 
 
-def _surroundings(cut: head.Cut, skin: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+@lru_cache(maxsize=2)
+def _surroundings(cut: head.Cut, skin: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """All that doesn't change with age, then how brightly the hair's colour shows, and how much of the face does."""
     cover, shade, behind = head.hair(cut)
     still, hair = head.backdrop()[..., None] * _BACKDROP * (1 - behind[..., None]), behind * 0.35
     for (part, brightness), colour in (
-        (head.ears_and_neck(), skin * np.float32([1, 1.01, 0.99])),
+        (head.ears_and_neck(cut != head.LONG), np.array([1, 0.99, 0.975], np.float32) * np.array(skin, np.float32)),
         (head.shirt(), _SHIRT),
     ):
         still, hair = still + part[..., None] * (brightness[..., None] * colour - still), hair * (1 - part)
     open_air = (1 - cover) * (1 - head.face_cover())
-    face = (1 - cover) * head.face_cover() * (1 - 0.55 * blur(cover, 3 * ZOOM))
+    face = (1 - cover) * head.face_cover() * (1 - 0.5 * blur(cover, 2 * ZOOM))
     return still * open_air[..., None], hair * open_air + shade, face[_FACE][..., None].repeat(3, axis=2)
 
 
@@ -122,10 +118,9 @@ def _sharp_basis() -> np.ndarray:
 def _shaped(flat: np.ndarray, geometry: np.ndarray) -> np.ndarray:
     source, target = (head.in_frame(mesh(points) - BETWEEN_PUPILS) for points in (REFERENCE, geometry))
     # The mesh's border is moved out past the frame, and the map is found at half size.
+    centre = source[:FACE_POINTS].mean(axis=0)
     for points in (source, target):
-        points[len(geometry) :] = (points[len(geometry) :] - source[:FACE_POINTS].mean(axis=0)) * 1.7 + source[
-            :FACE_POINTS
-        ].mean(axis=0)
+        points[len(geometry) :] += 0.7 * (points[len(geometry) :] - centre)
     where = piecewise_map(source, target / 2 - 0.25, TRIANGLES, (head.FRAME[0] // 2, head.FRAME[1] // 2))
     where = cv2.resize(cv2.GaussianBlur(where, (5, 5), 0, borderType=cv2.BORDER_REPLICATE), head.FRAME[::-1])
-    return cv2.remap(flat, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(flat, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -37,11 +37,14 @@ class Statistics:
     """(H / 4, W / 4), from 0 to 1: how much fine relief the skin gains between youth and old age."""
     grain: np.ndarray
     """(H / 4, W / 4, 2): the way that creases run, as the cosine and sine of twice their angle."""
+    largest_shares: np.ndarray
+    """(gender, group, age): the most that any one photo counts in each average."""
     estimator: dict[str, np.ndarray]
 
     def save(self, path: Path) -> None:
         arrays = {name: values for name, values in vars(self).items() if name != "estimator"}
-        np.savez_compressed(path, **arrays, **{_ESTIMATOR + name: values for name, values in self.estimator.items()})
+        arrays |= {_ESTIMATOR + name: values for name, values in self.estimator.items()}
+        np.savez_compressed(path, **arrays)
 
 
 @cache
