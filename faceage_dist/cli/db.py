@@ -61,7 +61,9 @@ def import_(
         )
     lines.append(f"{db} holds {done['photos']:,} photos of {done['subjects']:,} subjects.")
     if done["without_age"]:
-        lines.append(f"Without an age, and so unused until --metadata or a manifest gives one: {done['without_age']:,}.")
+        lines.append(
+            f"Without an age, and so unused until --metadata or a manifest gives one: {done['without_age']:,}."
+        )
     emit(as_json, done, _printable(lines))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from faceage_dist.database.catalog import CatalogRow, read_catalog, write_catalog
@@ -32,7 +33,8 @@ def make_record(row: CatalogRow, data: bytes, photo: Photo, points: np.ndarray, 
     """What is stored of the file `data`, which decodes to `photo`. It depends on no other photo."""
     face = decompose(photo, face_points)
     row = row._replace(grey="grey" if photo.grey else "", digest=content_digest(photo), file_digest=file_digest(data))
-    texture = np.dstack([face.texture, face.mask * np.uint8(255)])
+    texture = cv2.cvtColor(face.texture, cv2.COLOR_RGB2RGBA)
+    texture[..., 3] *= face.mask
     return Record(row, data, points, face_points, face.geometry, texture)
 
 

@@ -1,7 +1,7 @@
 """Write-once Zarr arrays, each a single shard of checksummed chunks of rows.
 
-Zarr writes them, and any Zarr 3 reader opens them. They are read here straight from the shard, because Zarr
-turns a missing chunk into zeros and spends a millisecond on each read.
+Any Zarr 3 reader opens them. Zarr describes each array, but its shard is packed and unpacked here, because Zarr
+turns a missing chunk into zeros and spends up to a millisecond on each chunk.
 """
 
 import json
@@ -51,7 +51,7 @@ def write_arrays(
         rows = (chunk_rows or {}).get(name, CHUNK_BYTES // (values.itemsize * math.prod(row_shape)))
         rows = max(1, min(rows, len(values)))
         files: dict[str, Any] = {}
-        array = zarr.create_array(
+        zarr.create_array(
             files,
             shape=values.shape,
             dtype=str if values.dtype.kind in "UTO" else values.dtype,
@@ -59,13 +59,35 @@ def write_arrays(
             shards=(rows * max(1, math.ceil(len(values) / rows)), *row_shape),
             compressors=[ZstdCodec(level=1), Crc32cCodec()],
             chunk_key_encoding={"name": "default", "separator": "."},
-            config={"write_empty_chunks": True},
         )
         if values.size:
-            array[...] = values
-        for key, content in files.items():
-            folder.write(f"{name}/{key}", content.to_bytes())
+            folder.write(f"{name}/{_shard_name(values.ndim)}", _packed(values, rows))
+        folder.write(f"{name}/{METADATA}", files[METADATA].to_bytes())
     write_group(folder, attributes)
+
+
+def _shard_name(dimensions: int) -> str:
+    return "c" + ".0" * dimensions
+
+
+def _packed(values: np.ndarray, rows: int) -> bytes:
+    """Chunks of `rows` rows, the last one padded, followed by the offset and length of each."""
+    is_text = values.dtype.kind in "UTO"
+    values = np.ascontiguousarray(values, object if is_text else values.dtype.newbyteorder("<"))
+    chunks = []
+    for start in range(0, len(values), rows):
+        chunk = values[start : start + rows]
+        if len(chunk) < rows:
+            padding = np.full((rows - len(chunk), *chunk.shape[1:]), "" if is_text else 0, chunk.dtype)
+            chunk = np.concatenate([chunk, padding])
+        chunks.append(_signed(Zstd(level=1).encode(VLenUTF8().encode(chunk.ravel()) if is_text else chunk)))
+    lengths = np.array([len(chunk) for chunk in chunks])
+    index = np.column_stack([lengths.cumsum() - lengths, lengths]).astype("<u8")
+    return b"".join([*chunks, _signed(index.tobytes())])
+
+
+def _signed(content: bytes) -> bytes:
+    return content + google_crc32c.value(content).to_bytes(4, "little")
 
 
 def _verified(data: bytes) -> bytes:
@@ -110,7 +132,7 @@ class StoredArray:
 
     @property
     def _shard(self) -> str:
-        return "c" + ".0" * len(self.shape)
+        return _shard_name(len(self.shape))
 
     @cached_property
     def _index(self) -> list[list[int]]:

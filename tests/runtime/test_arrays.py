@@ -11,6 +11,8 @@ ARRAYS = {
     "numbers": np.arange(70, dtype=np.float32).reshape(35, 2),
     "zeros": np.zeros((5, 3), np.uint8),
     "text": np.array([["001", ""], ["é" * 300, "=1+1"]], object),
+    "words": np.array(["a", "bb", "é"]),
+    "flags": np.array([[True, False], [True, True]]).T,
     "empty": np.empty((0, 2)),
 }
 
@@ -18,7 +20,7 @@ ARRAYS = {
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = Folder.at(tmp_path_factory.mktemp("arrays"))
-    write_arrays(folder, ARRAYS, chunk_rows={"numbers": 4})
+    write_arrays(folder, ARRAYS, chunk_rows={"numbers": 4, "words": 2})
     return folder
 
 
