@@ -1,12 +1,11 @@
 """`faceage age` and `faceage demo`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from faceage_dist.cli import common
-
 
 
 def age(
@@ -27,6 +26,13 @@ def age(
         str, Option(help="Database people to learn from or to bar: 002,005 or smoker=yes or not:007.")
     ] = "",
     alternatives: Annotated[int, Option(help="How many other plausible outcomes to show.")] = 0,
+    animate: Annotated[bool, Option("--animate", help="Also write the face morphing through the ages.")] = False,
+    animation_format: Annotated[
+        Literal["mp4", "gif"] | None, Option(help="mp4 by default. It implies --animate.")
+    ] = None,
+    show_examples: Annotated[
+        bool, Option("--show-examples", help="Put photos of the database people it learned from in the report.")
+    ] = False,
     method: common.Method = None,
     preset: common.Preset = None,
     seed: common.Seed = None,
@@ -54,8 +60,10 @@ def age(
     result = age_photo(
         photo, to, source_age=source_age, gender=gender, ethnicity=ethnicity, points=points, face=face,
         exclude_subject=exclude_subject, also=[parse_other_photo(text) for text in also or []],
-        relatives=[parse_other_photo(text) for text in relatives or []], keep_mask=keep_mask, examples=examples.split(","),
-        alternatives=alternatives, db=db, out=out or f"{photo.stem}-aged", settings=settings, ray=ray, address=address, workers=workers,
+        relatives=[parse_other_photo(text) for text in relatives or []], keep_mask=keep_mask,
+        examples=examples.split(","), alternatives=alternatives, db=db, out=out or f"{photo.stem}-aged",
+        animate=animation_format or ("mp4" if animate else None), show_examples=show_examples, settings=settings,
+        ray=ray, address=address, workers=workers,
     )  # fmt: skip
     common.emit(as_json, result.summary, _told(result.summary))
 
@@ -87,11 +95,14 @@ def _told(summary: dict[str, Any]) -> str:
             lines.append(f"  averages: {target['people']} people, {target['years_off']:g} years from that age")
         if (pairs := output.get("pairs")) and pairs["count"]:
             how = "" if output["basis"] == "pairs" else f" ({output['basis']})"
-            lines.append(f"  pairs{how}: {pairs['count']} of {pairs['people']} people, {pairs['years_off']:g} years off")
+            lines.append(
+                f"  pairs{how}: {pairs['count']} of {pairs['people']} people, {pairs['years_off']:g} years off"
+            )
         elif pairs:
             lines.append("  pairs: none span these ages")
         if output.get("evolutions"):
             share = output["evolved_share"]
             lines.append(f"  evolved: {share['shape']:.0%} of the change of shape, {share['texture']:.0%} of texture")
         lines += [f"  alternative: {other['image']}" for other in output["alternatives"]]
-    return "\n".join([*lines, f"Strip: {summary['strip']}"])
+    lines += [f"{name.capitalize()}: {summary[name]}" for name in ("strip", "animation", "report") if name in summary]
+    return "\n".join(lines)

@@ -2,26 +2,10 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from faceage_dist.faces.markup import BETWEEN_PUPILS, transform
-
-_HEAD = np.array([[-105, -125], [105, 135]]) + BETWEEN_PUPILS
-
-
-def head_window(shape: tuple[int, ...], to_photo: np.ndarray) -> tuple[slice, slice]:
-    """The rows and columns of a photo around its head."""
-    centre = transform(to_photo, _HEAD.mean(axis=0))
-    reach = (_HEAD[1] - _HEAD[0]) / 2 * np.hypot(*to_photo[0, :2])
-    low, high = (np.clip(edge, 0, shape[1::-1]).astype(int) for edge in (centre - reach, centre + reach))
-    return np.s_[low[1] : high[1], low[0] : high[0]]
-
-
-def scaled_to(pixels: np.ndarray, height: int) -> np.ndarray:
-    width = max(round(pixels.shape[1] * height / len(pixels)), 1)
-    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if height < len(pixels) else cv2.INTER_CUBIC)
+from faceage_dist.report.pictures import scaled_to
 
 
 def captioned(pixels: np.ndarray, caption: str) -> np.ndarray:

@@ -1,14 +1,10 @@
 """Age one face to one or more ages."""
 
-import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from faceage_dist.aging.methods import method_named
 from faceage_dist.aging.pipeline import AgedFace, age_subject
@@ -16,31 +12,18 @@ from faceage_dist.aging.subject import Subject
 from faceage_dist.database.labels import parse_age
 from faceage_dist.database.store import Database
 from faceage_dist.errors import InputError
-from faceage_dist.faces.photo import encode_picture
-from faceage_dist.report.strip import head_window, strip
 from faceage_dist.runtime.executor import Executor, InProcess
-from faceage_dist.runtime.outputs import write_outputs
 from faceage_dist.runtime.pool import open_executor
 from faceage_dist.runtime.progress import progress
 from faceage_dist.runtime.threads import single_threaded
 from faceage_dist.settings import Settings
+from faceage_dist.workflows.age_outputs import AgeResult, check_outputs, write_result
 from faceage_dist.workflows.databases import open_database
 from faceage_dist.workflows.subjects import OtherPhoto, PhotoLike, PointsLike, load_subject
 
 MAX_AGES = 200
 MAX_ALTERNATIVES = 12
 _LIBRARIES = ("faceage", "numpy", "opencv-python-headless", "numba", "deap", "zarr")
-
-
-@dataclass(frozen=True)
-class AgeResult:
-    subject: Subject
-    faces: list[AgedFace]
-    """One for each target age, in the order given."""
-    alternatives: list[list[AgedFace]]
-    """Those of each of `faces`."""
-    summary: dict[str, Any]
-    """What result.json holds."""
 
 
 def parse_ages(to: str | float | Iterable[float]) -> list[float]:
@@ -69,16 +52,23 @@ def age(
     alternatives: int = 0,
     db: str | Path | None = None,
     out: str | Path | None = None,
+    animate: str | None = None,
+    show_examples: bool = False,
     settings: Settings | None = None,
     ray: bool = False,
     address: str | None = None,
     workers: int | None = None,
 ) -> AgeResult:
-    """Show the person in `photo` at the ages `to`. With `out`, also write the pictures, a strip and result.json."""
+    """Show the person in `photo` at the ages `to`.
+
+    With `out`, also write the pictures, a strip, report.html and result.json, and with `animate` ("mp4" or "gif") an
+    animation. The report holds other people's photos only with `show_examples`.
+    """
     targets, settings = parse_ages(to), settings or Settings()
     method_named(settings.method)
     if not 0 <= alternatives <= MAX_ALTERNATIVES:
         raise InputError(f"ask for at most {MAX_ALTERNATIVES} alternatives, not {alternatives}")
+    check_outputs(out, animate)
     single_threaded()
     database = open_database(db)
     subject = load_subject(
@@ -89,18 +79,31 @@ def age(
         # On threads the ages of a strip run side by side; a Ray pool works inside each age in turn.
         side_by_side = isinstance(executor, InProcess) and len(targets) > 1
         outer, inner = (executor, InProcess()) if side_by_side else (InProcess(), executor)
-        one_age = partial(age_with_alternatives, database=database, settings=settings, executor=inner, count=alternatives)
+        one_age = partial(
+            age_with_alternatives,
+            database=database,
+            settings=settings,
+            executor=inner,
+            count=alternatives,
+            with_earlier=out is not None,
+        )
         faces, others = zip(*progress(outer.map(one_age, subject, targets), len(targets), "Aging"), strict=True)
     result = AgeResult(subject, list(faces), list(others), _summary(subject, faces, database, settings))
     if out is not None:
-        _write(result, Path(out))
+        write_result(result, Path(out), animate, database if show_examples else None)
     return result
 
 
 def age_with_alternatives(
-    subject: Subject, target: float, database: Database, settings: Settings, executor: Executor, count: int
+    subject: Subject,
+    target: float,
+    database: Database,
+    settings: Settings,
+    executor: Executor,
+    count: int,
+    with_earlier: bool = False,
 ) -> tuple[AgedFace, list[AgedFace]]:
-    aged = age_subject(subject, target, database, settings, executor)
+    aged = age_subject(subject, target, database, settings, executor, with_earlier)
     if not count or target == subject.age:
         return aged, []
     from faceage_dist.aging.alternatives import alternatives_for
@@ -133,25 +136,3 @@ def _summary(subject: Subject, faces: Sequence[AgedFace], database: Database, se
         "settings": settings.model_dump(),
         "versions": {name: version(name) for name in _LIBRARIES},
     }
-
-
-def _write(result: AgeResult, out: Path) -> None:
-    subject, files = result.subject, {}
-
-    def add(name: str, pixels: np.ndarray) -> str:
-        files[name] = encode_picture(pixels, subject.photo.grey)
-        return str((out / name).resolve())
-
-    for aged, others, entry in zip(result.faces, result.alternatives, result.summary["outputs"], strict=True):
-        stem = f"age-{aged.target_age:.10g}"
-        entry["image"] = add(f"{stem}.png", aged.pixels)
-        entry["alternatives"] = [
-            {"image": add(f"{stem}-alternative-{number}.png", other.pixels), **other.record["alternative"]}
-            for number, other in enumerate(others, start=1)
-        ]
-    window = head_window(subject.photo.pixels.shape, subject.face.to_photo)
-    shown = {aged.target_age: aged.pixels for aged in result.faces} | {subject.age: subject.photo.pixels}
-    captions = [f"{at:g} (the photo)" if at == subject.age else f"{at:g}" for at in sorted(shown)]
-    result.summary["strip"] = add("strip.png", strip([shown[at][window] for at in sorted(shown)], captions))
-    files["result.json"] = json.dumps(result.summary, indent=1).encode()
-    write_outputs(out, files, inputs=[subject.photo.name])

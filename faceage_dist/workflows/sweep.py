@@ -13,6 +13,8 @@ from faceage_dist.evaluation.bootstrap import Figures, intervals
 from faceage_dist.evaluation.metrics import tabular
 from faceage_dist.evaluation.ranking import UNCHANGED, rank, verdict
 from faceage_dist.evaluation.scoring import Row
+from faceage_dist.report.comparison import Case, comparison_page
+from faceage_dist.report.page import REPORT
 from faceage_dist.runtime.executor import Executor
 from faceage_dist.runtime.pool import open_executor
 from faceage_dist.runtime.progress import progress
@@ -52,6 +54,9 @@ class Study(Protocol):
     def details(self, rows: list[Row]) -> dict[str, Any]:
         """Joins a cell's entry in the ranking."""
 
+    def cases(self, entry: dict[str, Any], rows: list[Row]) -> Mapping[str, list[Case]]:
+        """A cell's best and worst, for the report."""
+
 
 _STUDIES: dict[str, Callable[[Sweep, list[Cell], Database], Study]] = {
     "aging": AgingStudy,
@@ -90,6 +95,7 @@ def run_sweep(
         run.write("results.csv", format_table(tabular(row) for own in rows.values() for row in own).encode())
         run.write("ranking.csv", format_table(_ranking_row(entry, ranking[0]["cell"]) for entry in ranking).encode())
         run.write("summary.json", json.dumps(summary, indent=1).encode())
+        run.write(REPORT, comparison_page(summary, rows, study.cases(ranking[0], rows[ranking[0]["cell"]])))
     return summary
 
 

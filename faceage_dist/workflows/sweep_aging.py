@@ -22,8 +22,10 @@ from faceage_dist.evaluation.metrics import aging_curves, aging_figures, best_an
 from faceage_dist.evaluation.pairs import Pair, select_pairs, stable_hash
 from faceage_dist.evaluation.ranking import UNCHANGED
 from faceage_dist.evaluation.scoring import Row, Scorer, read_real_photos
+from faceage_dist.report.cases import aging_case
+from faceage_dist.report.comparison import Case
 from faceage_dist.runtime.executor import Executor, InProcess
-from faceage_dist.runtime.progress import say
+from faceage_dist.runtime.progress import progress, say
 from faceage_dist.runtime.results import Outcome, Results
 from faceage_dist.settings import Settings, make_settings
 from faceage_dist.workflows.sweep_file import Cell, Sweep
@@ -120,6 +122,16 @@ class AgingStudy:
             "curves": aging_curves(rows),
             "cases": best_and_worst(rows),
         }
+
+    def cases(self, entry: dict[str, Any], rows: list[Row]) -> dict[str, list[Case]]:
+        """A sweep keeps no pictures, so these few are made again."""
+        database, (best, worst) = self._database, entry["cases"].values()
+        shown = [*best, *(row for row in worst if row not in best)]
+        made = [
+            aging_case(database, row, render_case(database, entry, row))
+            for row in progress(shown, len(shown), "report")
+        ]
+        return {end: [made[shown.index(row)] for row in own] for end, own in entry["cases"].items()}
 
 
 def _compact(record: dict[str, Any]) -> list[Row]:

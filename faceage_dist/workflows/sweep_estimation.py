@@ -4,6 +4,8 @@ from typing import Any
 
 from faceage_dist.database.store import Database
 from faceage_dist.evaluation.estimation import Row, error_details, error_figures, folds_by_person
+from faceage_dist.report.cases import estimation_cases
+from faceage_dist.report.comparison import Case
 from faceage_dist.runtime.executor import Executor
 from faceage_dist.runtime.results import Results
 from faceage_dist.settings import Settings
@@ -36,3 +38,6 @@ class EstimationStudy:
     def details(self, rows: list[Row]) -> dict[str, Any]:
         # A fold that fails stops the sweep, as there is no baseline to score in its place.
         return {"failed": 0} | error_details(rows)
+
+    def cases(self, entry: dict[str, Any], rows: list[Row]) -> dict[str, list[Case]]:
+        return estimation_cases(self._database, rows)

@@ -1,0 +1,80 @@
+"""What `age` returns, and the files that it writes."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from faceage_dist.aging.pipeline import AgedFace
+from faceage_dist.aging.subject import Subject
+from faceage_dist.database.store import Database
+from faceage_dist.errors import InputError
+from faceage_dist.faces.markup import transform
+from faceage_dist.faces.photo import encode_picture
+from faceage_dist.report.animation import HEIGHTS, Keyframe, animation
+from faceage_dist.report.face import face_page
+from faceage_dist.report.page import REPORT
+from faceage_dist.report.pictures import head_window
+from faceage_dist.report.strip import strip
+from faceage_dist.runtime.outputs import write_outputs
+
+
+@dataclass(frozen=True)
+class AgeResult:
+    subject: Subject
+    faces: list[AgedFace]
+    """One for each target age, in the order given."""
+    alternatives: list[list[AgedFace]]
+    """Those of each of `faces`."""
+    summary: dict[str, Any]
+    """What result.json holds."""
+
+
+def check_outputs(out: str | Path | None, animate: str | None) -> None:
+    """Refuse, before any work, what can't be written."""
+    if "://" in str(out):
+        raise InputError(f"{out}: one face is written to a local folder; `faceage batch` writes to s3://")
+    if animate is not None and animate not in HEIGHTS:
+        raise InputError(f"an animation is {' or '.join(HEIGHTS)}, not {animate!r}")
+    if animate and out is None:
+        raise InputError("an animation is written to a folder: give `out`")
+
+
+def write_result(result: AgeResult, out: Path, animate: str | None, examples_from: Database | None) -> None:
+    """Write the pictures, the strip, the page and result.json, and put their paths in the result's summary."""
+    subject, summary, files = result.subject, result.summary, {}
+
+    def add(name: str, data: bytes) -> str:
+        files[name] = data
+        return str((out / name).resolve())
+
+    def add_picture(stem: str, pixels: np.ndarray) -> str:
+        return add(f"{stem}.png", encode_picture(pixels, subject.photo.grey))
+
+    for aged, others, entry in zip(result.faces, result.alternatives, summary["outputs"], strict=True):
+        stem = f"age-{aged.target_age:.10g}"
+        entry["image"] = add_picture(stem, aged.pixels)
+        entry["alternatives"] = [
+            {"image": add_picture(f"{stem}-alternative-{number}", other.pixels), **other.record["alternative"]}
+            for number, other in enumerate(others, start=1)
+        ]
+    window, shown = head_window(subject.photo.pixels.shape, subject.face.to_photo), _keyframes(result)
+    captions = [f"{each.age:g} (the photo)" if each.age == subject.age else f"{each.age:g}" for each in shown]
+    summary["strip"] = add_picture("strip", strip([each.pixels[window] for each in shown], captions))
+    summary["report"] = add(REPORT, face_page(subject, result.faces, result.alternatives, summary, examples_from))
+    try:
+        if animate:
+            summary["animation"] = add(f"ages.{animate}", animation(shown, window, animate))
+    finally:  # an animation that fails doesn't take the pictures with it
+        add("result.json", json.dumps(summary, indent=1).encode())
+        write_outputs(out, files, inputs=[subject.photo.name])
+
+
+def _keyframes(result: AgeResult) -> list[Keyframe]:
+    """The photo and the pictures, by age."""
+    subject, face = result.subject, result.subject.face
+    by_age = {aged.target_age: (aged.pixels, aged.geometry) for aged in result.faces}
+    by_age[subject.age] = subject.photo.pixels, face.geometry
+    return [Keyframe(age, by_age[age][0], transform(face.to_photo, by_age[age][1])) for age in sorted(by_age)]
