@@ -66,7 +66,7 @@ def _greyed(picture: np.ndarray, window: Window, hair: Hair, face: Face, share: 
     )
     # The roots along the hairline lie in shadow.
     roots = ramp(soft(hair.skin, 2), 0.02, 0.45)
-    amount *= 1 - 0.3 * roots
+    amount *= 1 - 0.4 * roots
     density = window.spread(amount * (1 - 0.6 * flat * ramp(soft(hair.scalp, 2.5), 0.95, 0.4)))
     # Without strands to show otherwise, what is nearly as light as the face is scalp or a cap.
     matte *= 1 - flat * window.spread(ramp(np.linalg.norm((coarse - skin) * [1, 2.5, 2.5], axis=2), 0.9, 0.2))
@@ -76,7 +76,7 @@ def _greyed(picture: np.ndarray, window: Window, hair: Hair, face: Face, share: 
     # Lifting dark hair as a whole would blow out its sheen and its strands, so both are compressed.
     sheen = shading - level
     sheen -= np.maximum(sheen, 0) * window.spread(roots)
-    relief = (1 - 0.42 * lift) * sheen + (1 - 0.3 * lift) * detail
+    relief = (1 - 0.35 * lift) * sheen + (1 - 0.3 * lift) * detail
     lit = max(grey[0], level) + np.minimum(relief, 0.35 * np.tanh(relief / 0.35))
     # The hairs between the white ones fade too, or brown and white would blend into beige.
     faded = (1 - white) * np.minimum(1.15 * density, 1)

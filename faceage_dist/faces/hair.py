@@ -56,15 +56,15 @@ def find_hair(pixels: np.ndarray, face: Face) -> Hair:
     reach = seen & (radius < 1.6) & (DOWN < 190)
     rim = reach & ~grown(np.pad(reach, 2), -2)[2:-2, 2:-2]
     scalp, skin = _classify(colours, tone, rough, priors, seen, rim)[:2]
-    # Pure black is the padding of a crop more often than it is hair.
-    scalp = ramp(scalp, 0.3, 0.8) * (grown(seen, 2) & ~grown(features, -1) & (colours.max(axis=2) > 2))
+    whole = float(ramp(seen[priors[0] > 0.5].mean(), 0.5, 0.8))
+    # In a tight crop, pure black is padding more often than it is hair.
+    padding = (colours.max(axis=2) <= 2) & (whole < 0.5)
+    scalp = ramp(scalp, 0.3, 0.8) * (grown(seen, 2) & ~grown(features, -1) & ~padding)
     nape = grown(features, 12) & (DOWN < 110) & grown(scalp > 0.6, -1) & (across > 40)
     scalp = np.maximum(_joined_to(scalp, priors[0] > 0.4), _joined_to(scalp, nape) - _joined_to(scalp, rim))
     # Hair that runs on to the end of its reach has no outline: it may be a background of its own colour.
     unbounded = np.maximum(ramp(blur_within(scalp, rim, 30), 0.3, 0.7), ramp(blur_within(scalp, rim, 10), 0.4, 0.9))
-    outlined = float(
-        ramp(np.sum(scalp * unbounded) / (scalp.sum() + 1), 0.4, 0.1) * ramp(seen[priors[0] > 0.5].mean(), 0.5, 0.8)
-    )
+    outlined = whole * float(ramp(np.sum(scalp * unbounded) / (scalp.sum() + 1), 0.4, 0.1))
     scalp *= 1 - unbounded * ramp(radius + 0.4 * ramp(DOWN, -10, 70), 0.8, 1.3)
     if scalp.any() and _is_dyed_cloth(np.average(tone, (0, 1), scalp), skin_colour):
         scalp[:] = 0
