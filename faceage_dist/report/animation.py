@@ -22,6 +22,7 @@ HEIGHTS = {"mp4": 640, "gif": 360}
 """By format."""
 FRAMES_A_SECOND = 25
 _MORPH_FRAMES, _HELD_FRAMES = 100, 15
+_CODEC = "mp4v"  # OpenCV's wheels have no H.264 encoder
 _XMP_BOX = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 _XMP = (
     '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
@@ -88,7 +89,7 @@ def _mp4(frames: Iterable[np.ndarray]) -> bytes:
         for frame in frames:
             height, width = (side - side % 2 for side in frame.shape[:2])  # as the codec needs
             if not count:
-                writer.open(path, cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), FRAMES_A_SECOND, (width, height))
+                writer.open(path, cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*_CODEC), FRAMES_A_SECOND, (width, height))
             writer.write(cv2.cvtColor(frame[:height, :width], cv2.COLOR_RGB2BGR))
             count += 1
         writer.release()

@@ -135,7 +135,7 @@ def _trade_off(ranking: list[Entry], shown: list[Entry], across: str, up: str) -
 
     series = [dots(entry["cell"], [entry], _colour(number, entry)) for number, entry in enumerate(shown)]
     if others := [entry for entry in ranking if all(entry is not each for each in shown)]:
-        series.append(dots("other cells", others[:_MOST_DOTS], COLOURS))
+        series.append(dots("other cells", others, COLOURS))
     title = {"age_error": "Age error against rank-1", "mae": "Mean error against share within 5 years"}
     headings = MEASURES[across].heading, MEASURES[up].heading
     return chart(title.get(across, "Landmark error against texture error"), *headings, series)
