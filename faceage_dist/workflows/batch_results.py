@@ -28,7 +28,7 @@ class BatchRow:
 
     @property
     def status(self) -> str:
-        """ "ok", "failed", or "pending" in a run that has not finished."""
+        """One of "ok" and "failed", or "pending" in a run that has not finished."""
         return "pending" if self.result is None else "ok" if self.result.error is None else "failed"
 
     @property
@@ -74,5 +74,5 @@ def read_batch(location: str | Path | Folder) -> Iterator[BatchRow]:
 def listed_rows(results: Results) -> Iterator[BatchRow]:
     folder = results.folder
     for line in folder.read(ROWS).splitlines() if folder.exists(ROWS) else ():
-        key, *row = json.loads(line)
-        yield BatchRow(*row, results.get(key))
+        key, name, photo, target_age = json.loads(line)
+        yield BatchRow(name, photo, target_age, results.get(key))
