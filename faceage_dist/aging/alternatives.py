@@ -57,14 +57,16 @@ def alternatives_for(
     # A child's skull is larger beside the face, which the method's change already allows for.
     to_usual = 0.5 * (usual_reach - own.reach) * (min(subject.age, target_age) >= _ADULT)
     paleness = [np.mean([styles[member].paleness for member in members]) for members in clusters]
-    grey_years = np.argsort(np.argsort(paleness, kind="stable")) * 2 / max(count - 1, 1) - 1
+    grey_years = (2 * np.argsort(np.argsort(paleness, kind="stable")) - count + 1) / max(count - 1, 1)
     grey_years *= _GREY_YEARS * ramp(target_age, 25, 55)
 
     alternatives = []
     for variant, (members, years) in enumerate(zip(clusters, grey_years.tolist(), strict=True), start=1):
         pixels = subject.photo.pixels
         if settings.finish.hair:
-            pixels = recolour_hair(pixels, subject.face, subject.age, target_age + years, settings.texture_strength)
+            pixels = recolour_hair(
+                pixels, subject.face, subject.age, target_age + years, settings.texture_strength, subject.gender
+            )
         if subject.keep is not None:
             pixels = cv2.blendLinear(subject.photo.pixels, pixels, subject.keep, 1 - subject.keep)
         showing = [styles[member] for member in members if styles[member].clear > _CLEAR]

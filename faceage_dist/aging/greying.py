@@ -12,7 +12,7 @@ from faceage_dist.faces.regions import BARE_SKIN, EYEBROWS, ramp, soft
 from faceage_dist.faces.strands import strands
 from faceage_dist.faces.tone import BLACK, blur, blur_within, log_colour
 
-_FIRST_GREY, _ALL_GREY = 28, 80
+_FIRST_BEARD, _FIRST_GREY, _ALL_GREY = 15, 28, 80
 _SKIN_IN_WHITE_LIGHT = np.array([0.27, -0.14], np.float32)
 _BROWN, _IVORY = np.array([[0.18, -0.13], [0.025, -0.025]])
 _TEMPLES = ramp(np.hypot((np.abs(ACROSS) - 58) / 30, (DOWN + 12) / 48), 1.5, 0.3)
@@ -22,12 +22,17 @@ def greyness(age: float) -> float:
     return float(ramp(age, _FIRST_GREY, _ALL_GREY))
 
 
-def recolour_hair(pixels: np.ndarray, face: Face, source_age: float, target_age: float, strength: float) -> np.ndarray:
+def recolour_hair(
+    pixels: np.ndarray, face: Face, source_age: float, target_age: float, strength: float, gender: str = ""
+) -> np.ndarray:
     before, after = greyness(source_age), greyness(target_age)
     share = min(strength * abs(after - before) / max(1 - before if after > before else before, 0.2), 1)
     if share < 0.01:
         return pixels
     hair = find_hair(pixels, face)
+    # Shadow can pass for a beard, so the evidence counts by who the subject is.
+    benefit = {"male": 2.5, "female": 0}.get(gender, 1) * (source_age >= _FIRST_BEARD)
+    hair = replace(hair, beard=hair.beard * min(benefit, 1 / max(float(hair.beard.max()), 0.1)))
     window = window_around(hair.scalp + hair.beard + hair.brows > 0.02, hair, pixels.shape)
     if window is None:
         return pixels

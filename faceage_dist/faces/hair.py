@@ -69,7 +69,9 @@ def find_hair(pixels: np.ndarray, face: Face) -> Hair:
     if scalp.any() and _is_dyed_cloth(np.average(tone, (0, 1), scalp), skin_colour):
         scalp[:] = 0
     brows = soft(grown(_inside(points[BROWS[0]]) | _inside(points[BROWS[1]]), 1), 0.7) * (1 - scalp)
-    return Hair(scalp, _beard(tone, points) * (1 - scalp), brows, skin, outlined, colours, seen, to_photo)
+    return Hair(
+        scalp, _beard(tone, points, skin_colour[0]) * (1 - scalp), brows, skin, outlined, colours, seen, to_photo
+    )
 
 
 def _sampled(pixels: np.ndarray, to_photo: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -158,14 +160,18 @@ def _is_dyed_cloth(tone: np.ndarray, skin: np.ndarray) -> bool:
     return bool(red < min(skin[1] - 0.3, 0) - 0.25 or blue > max(skin[2] + 0.15, 0) + 0.35 or tone[1] > 0.6)
 
 
-def _beard(tone: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _beard(tone: np.ndarray, points: np.ndarray, skin: float) -> np.ndarray:
     """The lower face, if both the chin and the upper lip are as dark and as dull as a beard makes them."""
     lips = grown(_inside(points[LIPS]), 1)
     moustache = _inside(np.r_[points[[48, 54, 50, 52]], points[[40, 41, 42]] + (0, 1.5)]) & ~_inside(points[LIPS])
     chin = _inside(points[[6, 7, 8, 56, 58]]) & ~lips
     evidence = [np.median(tone[part], axis=0) if part.any() else np.zeros(3) for part in (chin, moustache)]
-    shadow = sum(-0.5 * part[0] - part[1] for part in evidence)
-    bearded, jaw = float(ramp(shadow, 0.13, 0.4)), points[2:13] + np.array([0, 6 * ramp(shadow, 0.4, 0.6)])
+    # Dark skin shines on the cheeks, which makes a bare chin look darker beside them.
+    sheen = 0.22 * ramp(np.exp(skin), 170, 125)
+    shadow = sum(-0.5 * part[0] - part[1] for part in evidence) - sheen
+    bearded, jaw = float(ramp(shadow, 0.17, 0.4)), points[2:13] + np.array([0, 6 * ramp(shadow, 0.4, 0.6)])
     cheeks = _inside(np.r_[points[[1, 13, 40, 42]], points[[48, 54]] - (0, 4)])
     region = _inside(np.r_[jaw, points[[2, 12]]]) & ~cheeks & ~lips
-    return soft(np.maximum(region * bearded, moustache * max(bearded, float(ramp(evidence[1][0], -0.27, -0.42)))), 0.8)
+    return soft(
+        np.maximum(region * bearded, moustache * max(bearded, float(ramp(evidence[1][0] + sheen, -0.27, -0.42)))), 0.8
+    )

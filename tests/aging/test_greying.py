@@ -51,6 +51,13 @@ def test_a_beard_greys():
     assert recoloured(drawn)[drawn.beard].mean() > drawn.photo.pixels[drawn.beard].mean() + 25
 
 
+@pytest.mark.parametrize(("age", "gender"), [(25, "female"), (8, "male")])
+def test_a_dark_chin_of_a_woman_or_a_child_is_no_beard(age, gender):
+    drawn = portrait(beard=True)
+    picture = recolour_hair(drawn.photo.pixels, drawn.face, age, 75, 1, gender)
+    assert np.array_equal(picture[drawn.beard], drawn.photo.pixels[drawn.beard])
+
+
 def test_grey_hair_gets_a_colour_back():
     drawn = portrait(hair=(170, 170, 170), background=(30, 70, 40))
     red, green, blue = recoloured(drawn, 75, 25)[inner(drawn.hair)].mean(axis=0)
