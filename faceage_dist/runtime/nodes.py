@@ -68,8 +68,8 @@ def launch_node(spec: NodeSpec, credentials: Mapping[str, str]) -> subprocess.Po
         "FACEAGE_PYTHON": sys.executable,
         "SPT_NOENV": "1",  # or a process that retitles itself wipes its environment, and the mark with it
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
-        # Left on, Ray swaps a loopback address for a public one and listens on every interface.
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if is_loopback(spec.host) else "1",
+        # Left on, Ray looks for a route to a public DNS server, and swaps a loopback address for the one it finds.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         **forwarded_settings(),
         **ONE_THREAD,
         **RAY_SETTINGS,

@@ -16,6 +16,7 @@ import pytest
 
 from faceage_dist.errors import InputError
 from faceage_dist.runtime.cluster import NodeRecord, reach, start_node, stop_node
+from faceage_dist.runtime.storage import Folder
 from faceage_dist.workflows.jobs import job_status, submit_job
 
 
@@ -35,10 +36,10 @@ class Machine:
         return json.loads(result.stdout)
 
     def start_head(self):
-        return self.ask("cluster", "up", "--cpus", 0, *self.head_options)
+        return self.ask("cluster", "up", "--cpus", 0, *self.head_options, AWS_SECRET_ACCESS_KEY="")
 
     def start_worker(self, **environment):
-        return self.ask("cluster", "up", "--join", "auto", "--cpus", 1, **environment)
+        return self.ask("cluster", "up", "--join", "auto", "--cpus", 1, AWS_SECRET_ACCESS_KEY="", **environment)
 
 
 @pytest.fixture(scope="module")
@@ -138,11 +139,26 @@ def test_a_job_survives_a_cancel_and_the_death_of_the_head(machine, batch):
     assert machine.run("jobs", "fetch", job, "--to", "copy").returncode == 2
 
 
+@pytest.mark.s3
+def test_a_job_takes_its_s3_settings_to_nodes_that_lack_them(machine, generated_db, s3_url):
+    bucket = Folder.at(s3_url) / "jobs"
+    for path in filter(Path.is_file, generated_db.rglob("*")):
+        bucket.write(f"db/{path.relative_to(generated_db)}", path.read_bytes())
+    (machine.folder / "one.csv").write_text("\n".join((machine.folder / "a; rm b").read_text().splitlines()[:2]))
+    command = ["batch", "one.csv", "--db", bucket / "db", "--method", "global-mean", "--out", bucket / "run"]
+    job = machine.ask("jobs", "submit", "--", *command)["id"]
+    assert machine.ask("jobs", "wait", job)["done"] == 1, machine.run("jobs", "logs", job).stdout
+    machine.ask("jobs", "fetch", job, "--to", "from-s3")
+    assert (machine.folder / "from-s3/results.csv").read_bytes() == bucket.read("run/results.csv")
+    assert len(list((machine.folder / "from-s3").rglob("*.png"))) == 1
+
+
 def test_another_version_on_a_node_is_reported_before_work(machine, batch, tmp_path):
     (tmp_path / "faceage-0.0.1.dist-info").mkdir()
     (tmp_path / "faceage-0.0.1.dist-info/METADATA").write_text("Name: faceage\nVersion: 0.0.1\n")
-    machine.start_worker(PYTHONPATH=str(tmp_path))
+    outdated = machine.start_worker(PYTHONPATH=str(tmp_path))
     result = machine.run(*batch, "--out", "mixed", "--address", "auto")
+    psutil.Process(outdated["pid"]).terminate()
     assert (result.returncode, "has faceage 0.0.1" in result.stderr) == (2, True), result.stderr
     assert not list((machine.folder / "mixed").rglob("*.png"))
 
