@@ -68,4 +68,5 @@ def _told(summary: dict[str, Any]) -> str:
         lines.append("These results come from the starter database, whose people are invented.")
     reused = f" ({summary['reused']} of them before)" if summary["reused"] else ""
     lines.append(f"{summary['done']} of {summary['total']} pictures made{reused}: {summary['results']}")
+    lines.append(f"Report: {summary['report']}")
     return "\n".join(lines)

@@ -82,4 +82,4 @@ def estimation(
         error = "{value:.2f} ({low:.2f} to {high:.2f})".format(**report["metrics"]["mae"])
         by_fold = "{best:.2f}, {median:.2f}, {worst:.2f}".format(**report["fold_mae"])
         lines.append(f"{name:<14}{error:<22}{report['cs5']:<10.1%}{by_fold:<26}{report['coverage']:.1%}")
-    common.emit(as_json, summary, "\n".join([*lines, f"summary.json and results.csv are in {out}"]))
+    common.emit(as_json, summary, "\n".join([*lines, f"report.html, summary.json and results.csv are in {out}"]))

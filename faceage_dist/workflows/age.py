@@ -1,6 +1,6 @@
 """Age one face to one or more ages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +23,7 @@ from faceage_dist.workflows.subjects import OtherPhoto, PhotoLike, PointsLike, l
 
 MAX_AGES = 200
 MAX_ALTERNATIVES = 12
+_EARLIER_PIXELS = 10_000_000
 _LIBRARIES = ("faceage", "numpy", "opencv-python-headless", "numba", "deap", "zarr")
 
 
@@ -75,6 +76,7 @@ def age(
         database, photo, source_age=source_age, gender=gender, ethnicity=ethnicity, points=points, face=face,
         exclude_subject=exclude_subject, also=also, relatives=relatives, keep_mask=keep_mask, examples=examples,
     )  # fmt: skip
+    earlier_at = () if out is None else _shown_evolving(subject, targets)
     with open_executor(ray, address, workers) as executor:
         # On threads the ages of a strip run side by side; a Ray pool works inside each age in turn.
         side_by_side = isinstance(executor, InProcess) and len(targets) > 1
@@ -85,13 +87,19 @@ def age(
             settings=settings,
             executor=inner,
             count=alternatives,
-            with_earlier=out is not None,
+            earlier_at=earlier_at,
         )
         faces, others = zip(*progress(outer.map(one_age, subject, targets), len(targets), "Aging"), strict=True)
     result = AgeResult(subject, list(faces), list(others), _summary(subject, faces, database, settings))
     if out is not None:
         write_result(result, Path(out), animate, database if show_examples else None)
     return result
+
+
+def _shown_evolving(subject: Subject, targets: list[float]) -> list[float]:
+    """Each earlier generation is a render at full size, so a large photo gets them only for its furthest ages."""
+    count = max(_EARLIER_PIXELS // subject.photo.pixels[..., 0].size, 1)
+    return sorted(targets, key=lambda target: -abs(target - subject.age))[:count]
 
 
 def age_with_alternatives(
@@ -101,9 +109,9 @@ def age_with_alternatives(
     settings: Settings,
     executor: Executor,
     count: int,
-    with_earlier: bool = False,
+    earlier_at: Container[float] = (),
 ) -> tuple[AgedFace, list[AgedFace]]:
-    aged = age_subject(subject, target, database, settings, executor, with_earlier)
+    aged = age_subject(subject, target, database, settings, executor, with_earlier=target in earlier_at)
     if not count or target == subject.age:
         return aged, []
     from faceage_dist.aging.alternatives import alternatives_for

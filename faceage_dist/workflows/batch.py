@@ -12,6 +12,8 @@ from faceage_dist.aging.methods import method_named
 from faceage_dist.database.store import Database
 from faceage_dist.errors import FaceageError, InputError
 from faceage_dist.faces.nets import MEDIAPIPE
+from faceage_dist.report.gallery import Gallery, thumbnail_height
+from faceage_dist.report.page import REPORT
 from faceage_dist.runtime.downloads import model_file
 from faceage_dist.runtime.pool import open_executor
 from faceage_dist.runtime.progress import progress
@@ -71,7 +73,8 @@ def age_batch(
     requests = list(read_requests(source, {name: str(value) for name, value in defaults.items() if value is not None}))
     single_threaded()
     database = open_database(db)
-    common = Common(database, settings, tuple(filter(None, map(str.strip, examples))), alternatives)
+    chosen = tuple(filter(None, map(str.strip, examples)))
+    common = Common(database, settings, chosen, alternatives, thumbnail_height(len(requests)))
     pinned = {
         "database": database.revision,
         "settings": settings.model_dump(),
@@ -156,13 +159,16 @@ def _digest(request: Request, contents: Mapping[Role, tuple[bytes, str]]) -> str
 def _write_summary(run: Run, database: Database, settings: Settings, reused: int) -> dict[str, Any]:
     counts: Counter[str] = Counter()
     failures: list[dict[str, Any]] = []
+    gallery = Gallery()
 
     def table_row(row: BatchRow) -> dict[str, Any]:
         counts[row.status] += 1
         cells = {"id": row.id, "target_age": _plain(row.target_age), "photo": row.photo, "error": row.error}
         if row.status != "ok":
             failures.extend([cells][: _FAILURES_SHOWN - len(failures)])
+            gallery.add_failure(row.id, row.target_age, row.photo, row.error)
             return cells | {"status": row.status}
+        gallery.add_picture(row.id, row.record, row.images)
         estimated = row.record["source_age_interval"] is not None
         counts["estimated"] += estimated
         return cells | {
@@ -177,6 +183,7 @@ def _write_summary(run: Run, database: Database, settings: Settings, reused: int
     summary = {
         "out": run.folder.url,
         "results": f"{run.folder}/results.csv",
+        "report": f"{run.folder}/{REPORT}",
         "total": counts["ok"] + counts["failed"],
         "done": counts["ok"],
         "failed": counts["failed"],
@@ -187,6 +194,7 @@ def _write_summary(run: Run, database: Database, settings: Settings, reused: int
         "failures": failures,
     }
     run.write("summary.json", json.dumps(summary, indent=1).encode())
+    run.write(REPORT, gallery.page(summary))
     return summary
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from faceage_dist.database.store import Database
 from faceage_dist.faces.landmark_files import parse_points
 from faceage_dist.faces.photo import decode_photo, encode_picture
+from faceage_dist.report.gallery import thumbnail
 from faceage_dist.runtime.executor import InProcess
 from faceage_dist.runtime.results import Outcome
 from faceage_dist.settings import Settings
@@ -28,6 +29,7 @@ class Common:
     settings: Settings
     examples: tuple[str, ...]
     alternatives: int
+    thumbnail_height: int
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ def age_row(common: Common, order: Order | Outcome) -> Outcome:
         "source_age_interval": subject.age_interval,
         "left_out": sorted(subject.left_out),
         "alternatives": [other.record["alternative"] for other in others],
+        "thumbnail": thumbnail(subject, aged.pixels, common.thumbnail_height),
     }
     arrays = {
         "pixels": aged.pixels.reshape(-1, 3),

@@ -21,6 +21,8 @@ from faceage_dist.evaluation.estimation import (
     folds_by_person,
 )
 from faceage_dist.models.estimators import RECIPES, label
+from faceage_dist.report.estimators import estimators_page
+from faceage_dist.report.page import REPORT
 from faceage_dist.runtime.pool import open_executor
 from faceage_dist.runtime.results import Outcome, Results
 from faceage_dist.runtime.runs import open_run
@@ -77,6 +79,7 @@ def evaluate_estimation(
         table = format_table({"estimator": name} | row for name, own in rows.items() for row in own)
         run.write("results.csv", table.encode())
         run.write("summary.json", json.dumps(summary, indent=1).encode())
+        run.write(REPORT, estimators_page(database, summary, rows))
     return summary
 
 

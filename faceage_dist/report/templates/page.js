@@ -59,7 +59,7 @@ function startListing(listing) {
   const buttons = columns.map(([heading], column) => element("button", { onclick: () => sortBy(column) }, heading));
   const body = isGallery ? items : element("tbody", {});
   if (isGallery) {
-    order.append(...buttons);
+    order.append(element("span", { className: "quiet" }, "Sort by"), ...buttons);
   } else {
     const headings = buttons.map((button, column) => element("th", { className: classes[column], scope: "col" }, button));
     items.append(element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body));
