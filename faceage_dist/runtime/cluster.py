@@ -15,6 +15,7 @@ from platformdirs import user_state_path
 
 from faceage_dist.errors import FaceageError, InputError
 from faceage_dist.runtime.nodes import LOOPBACK, NodeSpec, await_node, clear_node, launch_node
+from faceage_dist.runtime.processes import is_alive
 from faceage_dist.runtime.storage import Folder
 from faceage_dist.runtime.threads import usable_cores
 
@@ -27,7 +28,7 @@ _STOP_SECONDS = 15
 @dataclass(frozen=True)
 class NodeRecord:
     pid: int
-    born: float  # process ids are reused
+    born: float
     scratch: str
     address: str
     jobs_url: str | None  # a head's alone
@@ -35,10 +36,7 @@ class NodeRecord:
     tls: str | None
 
     def is_running(self) -> bool:
-        with suppress(psutil.Error):
-            process = psutil.Process(self.pid)
-            return abs(process.create_time() - self.born) < 1 and process.status() != psutil.STATUS_ZOMBIE
-        return False
+        return is_alive(self.pid, self.born)
 
 
 def state_folder() -> Folder:

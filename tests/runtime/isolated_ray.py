@@ -1,4 +1,4 @@
-"""Run in an empty network namespace: use an embedded Ray and a local cluster, and print what they did to the network."""
+"""Run in an empty network namespace: use an embedded Ray and a local cluster, and print what they did there."""
 
 import fcntl
 import json
