@@ -80,7 +80,7 @@ def _flow(before: Keyframe, after: Keyframe) -> np.ndarray:
 
 def _moved(pixels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-    return cv2.remap(pixels, offsets, None, flags, borderMode=cv2.BORDER_REFLECT_101)  # type: ignore[call-overload]
+    return cv2.remap(pixels, offsets, None, flags, borderMode=cv2.BORDER_REFLECT_101)
 
 
 def _mp4(frames: Iterable[np.ndarray]) -> bytes:

@@ -84,7 +84,7 @@ def _ranking_table(ranking: list[Entry], names: list[str]) -> Table:
     for entry in ranking:
         row = [entry["place"], entry["cell"], *(_interval(entry["metrics"], name) for name in main)]
         row += [_interval(entry["minus"].get(UNCHANGED, {}), name) for name in paired]
-        row += [(_interval(entry["metrics"], name) or [None])[0] for name in rest]
+        row += [each[0] if (each := _interval(entry["metrics"], name)) else None for name in rest]
         row += [entry["fold_mae"][name] for name in folds] + [entry["cpu_seconds_a_picture"] for _ in timed]
         table.rows.append([*row, entry["failed"]])
     return table
