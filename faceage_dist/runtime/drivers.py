@@ -16,6 +16,7 @@ from typing import Any
 import psutil
 
 from faceage_dist.errors import FaceageError, InputError
+from faceage_dist.runtime.processes import is_alive
 from faceage_dist.runtime.storage import Folder
 
 # Used only to describe a run whose driver is on another machine, never to decide who owns it.
@@ -85,11 +86,5 @@ def _status_file(status: dict[str, Any], token: str) -> bytes:
 
 
 def _alive_here(status: dict[str, Any]) -> bool:
-    if status["host"] != socket.gethostname() or status["token"] in _left:
-        return False
-    try:
-        process = psutil.Process(status["pid"])
-        # Process ids are reused, and a killed process lingers until its parent collects it.
-        return abs(process.create_time() - status["born"]) < 1 and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
+    here = status["host"] == socket.gethostname()
+    return here and status["token"] not in _left and is_alive(status["pid"], status["born"])

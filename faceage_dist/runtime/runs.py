@@ -23,8 +23,8 @@ FORMAT = 1
 PIN = "run.json"
 
 _REPORT_SECONDS = 2
-_BLOCK_BYTES = 32 << 20
-_BLOCK_ITEMS = 500
+# A block is full at any of these counts of items and bytes: large pictures get more room, to keep the files few.
+_FULL_BLOCK = ((500, 0), (16, 32 << 20), (1, 128 << 20))
 # A block holds a quarter of the time so far, within these bounds: a kill loses little, and a long run has few files.
 _BLOCK_SECONDS = (2, 120)
 
@@ -85,7 +85,7 @@ class Run:
             status["done" if outcome.error is None else "failed"] += 1
             now = time.monotonic()
             due = now - saved > min(max((now - started) / 4, _BLOCK_SECONDS[0]), _BLOCK_SECONDS[1])
-            if due or held > _BLOCK_BYTES or len(self._unsaved) >= _BLOCK_ITEMS:
+            if due or any(len(self._unsaved) >= items and held >= size for items, size in _FULL_BLOCK):
                 self._save()
                 saved, held = now, 0
             if now - reported > _REPORT_SECONDS:

@@ -62,7 +62,7 @@ def age_row(common: Common, order: Order | Outcome) -> Outcome:
     aged, others = age_with_alternatives(subject, target, database, settings, InProcess(), common.alternatives)
 
     # The key sets apart ids that are equal, or equal but for case or for what a file name can't hold.
-    slug = re.sub(r"[\W_]+", "-", order.id[:40]).strip("-") or "row"
+    slug = re.sub(r"\W+", "-", order.id[:40]).strip("-") or "row"
     stem = f"{IMAGES}/{slug}_age-{target:g}_{order.key[:12]}"
     pictures = {f"{stem}.png": aged} | {f"{stem}_alternative-{n}.png": other for n, other in enumerate(others, start=1)}
     record = aged.record | {

@@ -1,4 +1,4 @@
-"""What Ray costs and gains on a batch. Each figure is the wall time of a whole fresh process, start-up included."""
+"""What Ray costs and gains on a batch. Seconds are those of a whole fresh process; rates leave its start-up out."""
 
 import csv
 import subprocess
@@ -64,9 +64,9 @@ def _wall_seconds(command: list[str], cwd: Path | None = None) -> float:
     return seconds(lambda: subprocess.run(command, cwd=cwd, check=True, capture_output=True), 1, time.perf_counter)
 
 
-def _faces_a_second(run: Path) -> float:
-    """Once the actors are warm: the first tenth of the pictures is not counted."""
-    written = sorted(path.stat().st_mtime for path in run.glob("images/*.png"))
+def _faces_a_second(pictures: Path) -> float:
+    """Once warm: the first tenth of the pictures is not counted."""
+    written = sorted(path.stat().st_mtime for path in pictures.glob("*.png"))
     steady = written[len(written) // 10 :]
     return (len(steady) - 1) / (steady[-1] - steady[0])
 
@@ -80,11 +80,12 @@ def run(quick: bool) -> list[Row]:
         write_manifest(folder, faces, (45, 60, 30, 12))
         loop = _wall_seconds(loop_command)
         one, two = (_wall_seconds(batch_command(f"run{workers}", workers), folder) for workers in (1, 2))
-        rate_one, rate_two = (_faces_a_second(folder / f"run{workers}") for workers in (1, 2))
+        rate_loop, rate_one, rate_two = (_faces_a_second(folder / name) for name in (".", "run1/images", "run2/images"))
     return [
         Row(f"{faces} faces on one actor", one, "s", "a plain loop", loop, one / loop, "at most 1.1"),
-        Row(f"{faces} faces on two actors", two, "s", "one actor", one, one / two),
-        Row("two warm actors", rate_two, "faces/s", "one actor", rate_one, rate_two / rate_one, "at least 1.8"),
+        Row("a face on a warm actor", 1 / rate_one, "s", "a plain loop", 1 / rate_loop, rate_loop / rate_one),
+        Row(f"{faces} faces on two actors", two, "s", "one actor", one, one / two, "at least 1.8"),
+        Row("two warm actors", rate_two, "faces/s", "one actor", rate_one, rate_two / rate_one),
     ]
 
 
