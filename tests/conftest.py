@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.ray_fixtures", "tests.s3_fixtures", "tests.browser_fixtures"]
+pytest_plugins = ["tests.ray_fixtures", "tests.s3_fixtures", "tests.browser_fixtures", "tests.starter_fixtures"]
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")

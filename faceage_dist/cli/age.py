@@ -15,7 +15,7 @@ def age(
     gender: Annotated[str | None, Option(help="female or male. Give it: the result is better.")] = None,
     ethnicity: Annotated[str | None, Option(help="A group that `faceage db info` lists.")] = None,
     points: Annotated[Path | None, Option(help="Landmarks (.pts, .tem, .ljson); detected if missing.")] = None,
-    face: Annotated[int | None, Option(help="Which face, where the photo has several.")] = None,
+    face: Annotated[int | None, Option(min=1, help="Which of several faces, from 1 at the left.")] = None,
     exclude_subject: Annotated[str | None, Option(help="A database person to leave out of everything.")] = None,
     also: Annotated[list[str] | None, Option(metavar="PHOTO[@AGE]", help="Another photo of this person.")] = None,
     relatives: Annotated[

@@ -17,7 +17,7 @@ def batch(
     source_age: Annotated[float | None, Option("--from", help="For rows without an age; else it is estimated.")] = None,
     gender: Annotated[str | None, Option(help="For rows without one.")] = None,
     ethnicity: Annotated[str | None, Option(help="For rows without one.")] = None,
-    face: Annotated[int | None, Option(min=0, help="For rows without one.")] = None,
+    face: Annotated[int | None, Option(min=1, help="For rows without one.")] = None,
     exclude_subject: Annotated[str | None, Option(help="For rows without one.")] = None,
     examples: Annotated[str, Option(help="Database people to learn from or to bar, as for `age`.")] = "",
     alternatives: Annotated[int, Option(help="How many other plausible outcomes to write for each row.")] = 0,

@@ -37,6 +37,7 @@ def import_(
 ) -> None:
     """Add the photos that are new to a database, creating it if need be.
 
+    \b
     Example: faceage db import fgnet --metadata fgnet/subjects.csv --db fgnet.zarr
     """
     from faceage_dist.workflows.databases import import_photos

@@ -65,6 +65,7 @@ def estimation(
 ) -> None:
     """Cross-validate the age estimators by person. The same command resumes.
 
+    \b
     Example: faceage evaluate estimation --db fgnet.zarr --leave-one-out --out estimation
     """
     from faceage_dist.workflows.evaluate_estimation import evaluate_estimation

@@ -9,7 +9,7 @@ from faceage_dist.cli.estimate import estimation
 from faceage_dist.cli.ranking import print_ranking
 from faceage_dist.cli.sweep import Ray
 
-app = typer.Typer(help="Measure aging or age estimation on a database, with each person left out.")
+app = typer.Typer(help="Measure aging or age estimation on a database. Each person is left out in turn.")
 
 
 @app.command()
@@ -39,6 +39,7 @@ def aging(
 ) -> None:
     """Age each pair's earlier photo, and compare it with the true later one. The same command resumes.
 
+    \b
     Example: faceage evaluate aging --db fgnet.zarr --method evolved,local-mean,prototype --sample 300 --out compared
     """
     from faceage_dist.workflows.evaluate_aging import evaluate_aging

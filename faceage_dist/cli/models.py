@@ -7,7 +7,7 @@ import typer
 
 from faceage_dist.cli.common import Json, emit
 
-app = typer.Typer(help="The pretrained nets. Example: faceage models fetch")
+app = typer.Typer(help="Fetch the pretrained nets for offline use. Example: faceage models fetch")
 
 
 @app.command()

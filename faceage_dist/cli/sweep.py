@@ -22,6 +22,7 @@ def sweep(
 ) -> None:
     """Compare methods, settings and seeds, and rank them. The same command resumes.
 
+    \b
     Example: faceage sweep examples/localisation.toml --db fgnet.zarr --out localisation
     """
     from faceage_dist.workflows.sweep import run_sweep

@@ -19,6 +19,7 @@ AGE_WHEEL = Wheel(
     without="`--no-judges` measures landmark and texture errors alone.",
 )
 # Its files are read and its code is never imported, as that needs the retired pkg_resources.
+HOW_TO_INSTALL = 'run `pip install ".[judges]"` in faceage\'s source folder'
 _IDENTITY_PACKAGE = "face_recognition_models"
 
 # Both nets were trained on dlib's face chips. These are the median places of the eye corners and the base of the nose
@@ -82,5 +83,5 @@ def _age_net_file() -> Path:
 def identity_net_file() -> Path:
     package = find_spec(_IDENTITY_PACKAGE)
     if package is None:
-        raise InputError("the judges are not installed: add them with `pip install 'faceage[judges]'`")
+        raise InputError(f"the judges are not installed: {HOW_TO_INSTALL}")
     return Path(str(package.origin)).parent / "models" / "dlib_face_recognition_resnet_model_v1.dat"

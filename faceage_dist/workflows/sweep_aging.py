@@ -17,7 +17,7 @@ from faceage_dist.aging.subject import subject_from_row
 from faceage_dist.database.store import Database
 from faceage_dist.errors import FaceageError, InputError
 from faceage_dist.evaluation.bootstrap import intervals
-from faceage_dist.evaluation.judges import judges_installed, prepare_judges
+from faceage_dist.evaluation.judges import HOW_TO_INSTALL, judges_installed, prepare_judges
 from faceage_dist.evaluation.metrics import aging_curves, aging_figures, best_and_worst, split
 from faceage_dist.evaluation.pairs import Pair, select_pairs, stable_hash
 from faceage_dist.evaluation.ranking import UNCHANGED
@@ -59,7 +59,7 @@ class AgingStudy:
         if self._judged:
             prepare_judges()
         elif sweep.judges is None:
-            say("Measuring landmark and texture errors alone. For age error and rank-1: pip install 'faceage[judges]'")
+            say(f"Measuring landmark and texture errors alone. For age error and rank-1, {HOW_TO_INSTALL}.")
         self.pinned: dict[str, Any] = {"judges": self._judged}
         people = {database.catalog.person[pair.source] for pair in self._pairs}
         self.facts = self.pinned | {

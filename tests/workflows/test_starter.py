@@ -1,8 +1,5 @@
 import csv
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -22,24 +19,7 @@ from faceage_dist.workflows.age import age
 from faceage_dist.workflows.databases import open_database
 from faceage_dist.workflows.demo import demo
 from faceage_dist.workflows.estimate import estimate
-from faceage_dist.workflows.starter import starter_location
 from scripts import fit_starter
-
-
-@pytest.fixture(scope="module")
-def first_use(tmp_path_factory):
-    """Two commands race on a cache in which an earlier build was killed. Gives the location and what they said."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FACEAGE_CACHE", str(tmp_path_factory.mktemp("cache")))
-        location, environment = starter_location(), dict(os.environ)
-    location.with_suffix(".unfinished").mkdir()
-    (location.with_suffix(".unfinished") / "zarr.json").write_text("cut sh")
-    command = [sys.executable, "-m", "faceage_dist", "db", "info", "--json"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    racers = [subprocess.Popen(command, env=environment, text=True, **pipes) for _ in range(2)]
-    said = [racer.communicate() for racer in racers]
-    assert [racer.returncode for racer in racers] == [0, 0], said
-    return location, said
 
 
 @pytest.fixture
