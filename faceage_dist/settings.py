@@ -45,6 +45,7 @@ class ExampleSettings(Section):
     tolerance: float = Field(0.2, gt=0, le=1)
     modes: int = Field(8, ge=1, le=200)
     mean: Literal["averages", "pairs"] = "averages"
+    inputs: Literal["midway", "first"] = "midway"
     predictor: Literal["gp", "ridge"] = "gp"
 
 
@@ -52,6 +53,7 @@ class FinishSettings(Section):
     """What the pipeline adds to every method's change."""
 
     reach_age: bool = True
+    likeness: bool = True
     detail: float = Field(1.0, ge=0, le=3)
     hair: bool = True
     skull: bool = True
@@ -80,11 +82,14 @@ PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"gp.generations": 3, "ga.generations": 0},
     "default": {},
     "paper": {
+        "method": "evolved",
         "examples.pairs": 22,
         "examples.nearest": 22,
         "examples.modes": 21,
         "examples.mean": "pairs",
+        "examples.inputs": "first",
         "finish.reach_age": False,
+        "finish.likeness": False,
         "finish.detail": 0,
         "finish.hair": False,
         "finish.skull": False,

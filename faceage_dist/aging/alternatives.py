@@ -14,6 +14,7 @@ from faceage_dist.aging.methods import method_named
 from faceage_dist.aging.pipeline import AgedFace, render
 from faceage_dist.aging.subject import Subject
 from faceage_dist.database.averages import Group
+from faceage_dist.database.pairs import rank_within
 from faceage_dist.database.store import Database
 from faceage_dist.faces.face import decompose, sample_texture
 from faceage_dist.faces.hair import find_hair
@@ -109,9 +110,7 @@ def _examples(task: Task, gender: str) -> np.ndarray:
 
 
 def _first_of_each(rows: np.ndarray, labels: np.ndarray, most: int) -> np.ndarray:
-    order = np.argsort(labels[rows], kind="stable")
-    grouped = labels[rows[order]]
-    return rows[np.sort(order[np.arange(len(rows)) - np.searchsorted(grouped, grouped) < most])]
+    return rows[rank_within(labels[rows]) < most]
 
 
 @lru_cache(maxsize=4096)

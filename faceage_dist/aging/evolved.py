@@ -1,5 +1,7 @@
 """The local mean change, plus a change of the subject's own that is evolved from the example pairs."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,13 @@ from faceage_dist.aging.method import Change, Task
 from faceage_dist.database.pairs import Pairs
 from faceage_dist.faces.markup import FACE_POINTS, face_mask
 from faceage_dist.faces.tone import without_lighting
-from faceage_dist.models.morphable import LocalModels, Traits, fit_local_models
+from faceage_dist.models.morphable import Traits, fit_local_models
+from faceage_dist.models.pca import fit_pca
+from faceage_dist.models.ridge import left_out_predictions
 
-from faceage_dist import tune as T
+Predictor = Callable[[np.ndarray], np.ndarray]
 LAST = -1
+_STEPS = 3
 _PARTS = {"shape": "g", "texture": "t"}
 
 
@@ -34,51 +39,64 @@ def evolved(task: Task) -> Change:
 
 def _own_change(task: Task, pairs: Pairs, part: int, evolutions: list[dict[str, Any]]) -> dict[int, np.ndarray]:
     """Psi delta for the shape or the texture, in the global model's code, by generation."""
-    from faceage_dist.evolve.formulas import evolve_formulas
-
-    codes, code = task.encoding.deviations[part], task.code[part]
-    firsts, seconds = codes[pairs.firsts], codes[pairs.seconds] * T.m_carry[part]
-    models = fit_local_models(firsts, seconds, pairs.weights, task.settings.examples.modes)
+    options, codes, code = task.settings.examples, task.encoding.deviations[part], task.code[part]
+    firsts, seconds = codes[pairs.firsts], codes[pairs.seconds]
+    models = fit_local_models(firsts, seconds, pairs.weights, options.modes)
     if not len(models.before.variances) or not len(models.aging.variances):
         return {LAST: np.zeros_like(code)}
-    spread = np.sqrt(models.before.variances)
-    alphas, alpha = models.before.project(firsts) / spread, models.before.project(code) / spread
+    # Whatever is unusual in a first photo, by chance or not, tends to be less so in the second. Formulas of the first
+    # photo mostly learn that, and make everyone more average. Formulas of the face midway can learn only real change.
+    lead = 0.5 if options.inputs == "midway" else 0.0
+    alphas = models.before.project(firsts + lead * (seconds - firsts - models.aging.mean))
     deltas = models.aging.project(seconds - firsts)
-    if task.settings.examples.predictor == "ridge":
-        return {LAST: _decoded(models, code, _ridge(alphas, deltas, pairs.weights, alpha))}
+
+    def change(predict: Predictor) -> np.ndarray:
+        own = np.zeros_like(code)
+        for _ in range(_STEPS if lead else 1):
+            own = predict(models.before.project(code + lead * own)) @ models.aging.components
+        return models.within_examples(code + models.aging.mean, own)
+
+    if options.predictor == "ridge":
+        return {LAST: change(_ridge(alphas, deltas, pairs))}
+    from faceage_dist.evolve.formulas import evolve_formulas
 
     name, letter = list(_PARTS.items())[part]
-    variables = [f"{letter}{index}" for index in range(len(alpha))]
+    variables = [f"{letter}{index}" for index in range(alphas.shape[1])]
     formulas = evolve_formulas(
         alphas, deltas, pairs.people, pairs.weights, variables, task.settings.gp, task.seed(name), task.executor
     )
-    evolutions.append({
-        "part": name,
-        "ages": pairs.ages,
-        "formulas": formulas.describe(),
-        "fitness_curve": np.round(formulas.fitness_curve, 4).tolist(),
-        "evaluations": formulas.evaluations,
-        "cpu_seconds": formulas.cpu_seconds,
-    })
-    deltas_at = {generation: formulas.predict(alpha, generation) for generation in formulas.generations_kept[:-1]}
-    return {key: _decoded(models, code, delta) for key, delta in (deltas_at | {LAST: formulas.predict(alpha)}).items()}
+    evolutions.append(
+        {
+            "part": name,
+            "ages": pairs.ages,
+            "formulas": formulas.describe(),
+            "fitness_curve": np.round(formulas.fitness_curve, 4).tolist(),
+            "evaluations": formulas.evaluations,
+            "cpu_seconds": formulas.cpu_seconds,
+        }
+    )
+    earlier = {at: change(partial(formulas.predict, generation=at)) for at in formulas.generations_kept[:-1]}
+    return earlier | {LAST: change(formulas.predict)}
 
 
-def _decoded(models: LocalModels, code: np.ndarray, delta: np.ndarray) -> np.ndarray:
-    return models.within_examples(code + models.aging.mean, delta @ models.aging.components)
-
-
-def _ridge(alphas: np.ndarray, deltas: np.ndarray, weights: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    from sklearn.linear_model import RidgeCV
-
-    ridge = RidgeCV(np.geomspace(0.01, 100, 9), alpha_per_target=True).fit(alphas, deltas, weights)
-    return np.ravel(ridge.predict(alpha[None]))
+def _ridge(alphas: np.ndarray, deltas: np.ndarray, pairs: Pairs) -> Predictor:
+    """The plain rival of evolution. Its penalty, too, is chosen on people left out."""
+    basis = fit_pca(alphas, alphas.shape[1])
+    scores, energies = basis.project(alphas), basis.variances * len(alphas)
+    penalties, people = np.geomspace(0.001, 1000, 13) * energies.mean(), np.unique(pairs.people, return_inverse=True)[1]
+    if people.max() < 3:
+        return lambda alpha: np.zeros(deltas.shape[1])
+    errors = ((left_out_predictions(scores, deltas, people, penalties) - deltas) ** 2).sum(axis=2) @ pairs.weights
+    slopes = scores.T @ deltas / (energies + penalties[errors.argmin()])[:, None]
+    return lambda alpha: basis.project(alpha) @ slopes
 
 
 def _shares(own: Traits, mean: Traits) -> dict[str, float]:
     """The size of the evolved change, over its size plus that of the mean change."""
-    sizes = np.array([
-        [np.linalg.norm(change.geometry[:FACE_POINTS]), np.linalg.norm(without_lighting(change.tone)[face_mask()])]
-        for change in (own, mean)
-    ])
+    sizes = np.array(
+        [
+            [np.linalg.norm(change.geometry[:FACE_POINTS]), np.linalg.norm(without_lighting(change.tone)[face_mask()])]
+            for change in (own, mean)
+        ]
+    )
     return dict(zip(_PARTS, np.round(sizes[0] / (sizes.sum(axis=0) + 1e-9), 3).tolist(), strict=True))

@@ -17,7 +17,9 @@ def toward_kin(task: Task) -> Traits:
     subject = task.subject
     if not subject.kin:
         return Traits.none()
-    codes = [task.code] + [task.encoding.deviation(kin.face, kin.age, kin.gender, subject.ethnicity) for kin in subject.kin]
+    codes = [task.code] + [
+        task.encoding.deviation(kin.face, kin.age, kin.gender, subject.ethnicity) for kin in subject.kin
+    ]
     distances = np.abs(growth(np.array([subject.age] + [kin.age for kin in subject.kin])) - growth(task.target_age))
     weights = np.exp(-distances / _FORGETTING) * [1, *(1 if kin.same_person else _RELATIVE for kin in subject.kin)]
     # Close to the photo's own age nothing else is needed, and the picture must meet the photo there.

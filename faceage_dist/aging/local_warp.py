@@ -8,7 +8,7 @@ import numpy as np
 from faceage_dist.aging.method import Task
 from faceage_dist.database.pairs import Pairs
 from faceage_dist.faces.face import reshape_texture
-from faceage_dist.faces.markup import BETWEEN_PUPILS, REFERENCE, SKULL, EARS, NECK, transform
+from faceage_dist.faces.markup import BETWEEN_PUPILS, EARS, NECK, REFERENCE, SKULL, transform
 from faceage_dist.faces.tone import tone_of, without_lighting
 from faceage_dist.warp.nurbf import Nurbf, uniform
 from faceage_dist.warp.piecewise import piecewise_map, triangulate

@@ -41,7 +41,9 @@ def mean_difference(task: Task, group: Group, count: int, alike: bool, from_pair
 
 def reach(task: Task, pairs: Pairs) -> float:
     """How much of the pairs' change applies: less than all where they span more years than were asked for."""
-    return min(1.0, float(np.diff(growth(np.array(pairs.ages)))[0] / np.diff(growth(np.array(_mean_ages(task, pairs))))[0]))
+    return min(
+        1.0, float(np.diff(growth(np.array(pairs.ages)))[0] / np.diff(growth(np.array(_mean_ages(task, pairs))))[0])
+    )
 
 
 def _mean_ages(task: Task, pairs: Pairs) -> list[float]:
@@ -73,4 +75,7 @@ def _describe(task: Task, legs: list[Pairs]) -> dict[str, Any]:
             misses.append(weight * np.abs(ages - pairs.ages).mean() / len(legs))
             examples.append({"person": str(catalog.person[first]), "ages": ages.tolist(), "weight": round(weight, 4)})
     people = len({example["person"] for example in examples})
-    return {"pairs": {"count": len(examples), "people": people, "years_off": round(sum(misses), 1)}, "examples": examples}
+    return {
+        "pairs": {"count": len(examples), "people": people, "years_off": round(sum(misses), 1)},
+        "examples": examples,
+    }

@@ -7,6 +7,7 @@ from faceage_dist.aging.skin import Skin
 from faceage_dist.aging.wrinkles import SIZE, ZOOM, Wrinkles
 from faceage_dist.faces.face import Face
 from faceage_dist.faces.markup import FOREHEAD, JAW, REFERENCE, TRIANGLES, mesh, transform
+from faceage_dist.faces.regions import ramp
 from faceage_dist.faces.tone import apply_tone, blur, log_colour
 from faceage_dist.warp.piecewise import piecewise_map
 
@@ -15,7 +16,9 @@ _FAR_AWAY = 10_000
 _ZOOMED_MESH = (mesh(REFERENCE) + 0.5) * ZOOM - 0.5
 
 
-def paint_skin(pixels: np.ndarray, face: Face, tone: np.ndarray, wrinkles: Wrinkles, skin: Skin, strength: float) -> np.ndarray:
+def paint_skin(
+    pixels: np.ndarray, face: Face, tone: np.ndarray, wrinkles: Wrinkles, skin: Skin, strength: float
+) -> np.ndarray:
     landmarks = transform(face.to_photo, mesh(face.geometry))
     outline, scale = landmarks[JAW + FOREHEAD], float(np.hypot(*face.to_photo[0, :2]))
     low = np.clip(outline.min(axis=0) - 6 * scale, 0, pixels.shape[1::-1]).astype(int)
@@ -23,7 +26,9 @@ def paint_skin(pixels: np.ndarray, face: Face, tone: np.ndarray, wrinkles: Wrink
     window, size = np.s_[low[1] : high[1], low[0] : high[0]], high - low
 
     layers = cv2.resize(cv2.merge([tone, skin.bare]), SIZE, interpolation=cv2.INTER_CUBIC)
-    layers[..., 0] += wrinkles.relief
+    # On a photo finer than the donors', creases are drawn more crisply, or they would look out of focus.
+    crisp = (wrinkles.relief - blur(wrinkles.relief, 1.2)) * np.float32(ramp(scale, ZOOM, 2 * ZOOM))
+    layers[..., 0] += wrinkles.relief + crisp
     # The layers are laid out at about their own resolution, and only then resized to the photo's.
     working = np.maximum(np.rint(size * np.clip(scale, ZOOM, 2 * ZOOM) / scale), 1).astype(int)
     placed = (landmarks - low + 0.5) * working / size - 0.5

@@ -6,21 +6,21 @@ from typing import Any
 import cv2
 import numpy as np
 
-from faceage_dist import tune as T
 from faceage_dist.aging.greying import recolour_hair
 from faceage_dist.aging.kin import toward_kin
+from faceage_dist.aging.likeness import onto_own_features, restored_features
 from faceage_dist.aging.local_warp import local_nurbf, reshaped
 from faceage_dist.aging.method import Change, Task
 from faceage_dist.aging.methods import method_named
 from faceage_dist.aging.paint import paint_skin
-from faceage_dist.aging.reach import gain_to_reach_age
+from faceage_dist.aging.reach import gains_to_reach_age
 from faceage_dist.aging.skin import confined, find_skin
 from faceage_dist.aging.skull import skull_growth
 from faceage_dist.aging.subject import Subject
 from faceage_dist.aging.wrinkles import wrinkles_for
 from faceage_dist.database.store import Database
 from faceage_dist.faces.face import sample_texture
-from faceage_dist.faces.markup import face_mask, FACE_POINTS, transform
+from faceage_dist.faces.markup import FACE_POINTS, transform
 from faceage_dist.models.morphable import Traits
 from faceage_dist.runtime.executor import Executor, InProcess
 from faceage_dist.settings import Settings
@@ -62,40 +62,41 @@ def age_subject(
 
 def render(task: Task, change: Change, with_earlier: bool = False, variant: int = 0) -> AgedFace:
     """The picture of a change. Each `variant` takes its wrinkles from other photos."""
-    subject, face, settings = task.subject, task.subject.face, task.settings
+    subject, face, settings, finish = task.subject, task.subject.face, task.settings, task.settings.finish
     skin = find_skin(face)
+    shape_gain, texture_gain = gains_to_reach_age(task) if finish.reach_age else (1.0, 1.0)
 
     def fitted(traits: Traits) -> Traits:
-        return confined(task.encoding.model.keep_expression(traits), skin, face.grey)
+        return confined(task.encoding.model.keep_expression(traits), skin, subject)
 
-    traits, kin = fitted(change.traits), fitted(toward_kin(task)) if subject.kin else Traits.none()
-    if T.car != (0, 0):
-        kin = kin + fitted(task.encoding.model.change((task.code[0] * T.car[0], task.code[1] * T.car[1])))
-    if T.boost:
-        from faceage_dist.faces.tone import tone_of, blur
-        own = tone_of(face.texture)[..., 0]
-        extra = np.zeros_like(traits.tone)
-        extra[..., 0] = (own - blur(own, T.bs)) * T.boost * cv2.GaussianBlur(face_mask().astype(np.float32), (0, 0), 3)
-        kin = kin + Traits(kin.geometry * 0, extra)
+    besides = fitted(toward_kin(task)) if subject.kin else Traits.none()
+    if finish.likeness:
+        besides += restored_features(task)
+    if finish.skull:
+        besides += skull_growth(face.geometry, subject.age, task.target_age)
+
+    def finished(traits: Traits) -> Traits:
+        traits = fitted(onto_own_features(task, traits) if finish.likeness else traits)
+        return Traits(traits.geometry * shape_gain, traits.tone * np.float32(texture_gain)) + besides
+
+    traits = finished(change.traits)
     wrinkles = wrinkles_for(task, skin, face.geometry + traits.geometry, variant)
-    gain = gain_to_reach_age(task, traits, wrinkles) if settings.finish.reach_age else 1.0
     nurbf, warp_record = local_nurbf(task, change.examples)
     base = subject.photo.pixels
-    if settings.finish.hair:
-        base = recolour_hair(base, face, subject.age, task.target_age, settings.texture_strength)
+    if finish.hair:
+        base = recolour_hair(base, face, subject.age, task.target_age, settings.texture_strength, subject.gender)
 
     def picture(traits: Traits) -> tuple[np.ndarray, np.ndarray]:
-        traits = traits * gain + kin
-        moves = traits.geometry * T.shape + settings.finish.skull * skull_growth(face.geometry, subject.age, task.target_age)
-        geometry = face.geometry + moves * settings.shape_strength
-        pixels = paint_skin(base, face, traits.tone * T.tex, wrinkles, skin, settings.texture_strength)
+        geometry = face.geometry + traits.geometry * settings.shape_strength
+        pixels = paint_skin(base, face, traits.tone, wrinkles, skin, settings.texture_strength)
         if subject.keep is not None:
             pixels = cv2.blendLinear(subject.photo.pixels, pixels, subject.keep, 1 - subject.keep)
         return reshaped(task, pixels, geometry, nurbf), geometry
 
     pixels, geometry = picture(traits)
-    earlier = {generation: picture(fitted(at))[0] for generation, at in change.earlier.items() if with_earlier}
+    earlier = {generation: picture(finished(at))[0] for generation, at in change.earlier.items() if with_earlier}
     landmarks = transform(face.to_photo, geometry)
-    record = change.record | warp_record | {"gain": round(gain, 2), "wrinkles_from": wrinkles.donors}
+    gains = {"shape": round(shape_gain, 2), "texture": round(texture_gain, 2)}
+    record = change.record | warp_record | {"gains": gains, "wrinkles_from": wrinkles.donors}
     texture = sample_texture(pixels, landmarks)[0]
     return AgedFace(pixels, geometry, landmarks[:FACE_POINTS], texture, task.target_age, record, nurbf, earlier)

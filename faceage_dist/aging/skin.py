@@ -5,18 +5,36 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from faceage_dist.aging.subject import Subject
 from faceage_dist.faces.face import Face
-from faceage_dist.faces.markup import EYES, PUPILS, REFERENCE, SKULL, face_mask, with_head
-from faceage_dist.faces.regions import ACROSS, DOWN, EYE_OPENINGS, EYEBROWS, FEATURES, MOUTH, TEETH, ellipses, grown, ramp, soft
-from faceage_dist.faces.tone import blur, tone_of, without_lighting
+from faceage_dist.faces.markup import EYES, PUPILS, REFERENCE, face_mask
+from faceage_dist.faces.regions import (
+    ACROSS,
+    BEARD,
+    DOWN,
+    EYE_OPENINGS,
+    EYEBROWS,
+    FEATURES,
+    MOUTH,
+    SKIN,
+    TEETH,
+    ellipses,
+    grown,
+    ramp,
+    soft,
+)
+from faceage_dist.faces.tone import blur, blur_within, tone_of, without_lighting
 from faceage_dist.models.morphable import Traits
-from faceage_dist import tune as T
 
 _INSIDE = soft(grown(face_mask(), -4), 2.5)
 _CORE = soft(grown(face_mask(), -9), 5) * ramp(DOWN, -34, -14)
 _NOT_EYES_OR_TEETH = (1 - soft(EYE_OPENINGS, 1)) * (1 - soft(grown(TEETH, 1), 0.8))
-_AROUND_EYES = soft(ellipses(24, 1, 16, 8), 2)
+_AROUND_EYES = soft(ellipses(24, 0, 16, 9), 2)
 _WHERE_HAIR_FALLS = np.maximum(ramp(DOWN, -12, -20), ramp(np.abs(ACROSS), 36, 46)) * (1 - soft(grown(EYEBROWS, 1), 1.5))
+_HAIRY = soft(grown(EYEBROWS | EYE_OPENINGS, 6) | grown(BEARD, 2) & ~MOUTH, 1.5)
+_STUBBLE = soft(grown(BEARD, 1) & ~MOUTH, 1.5)
+_COLOUR = 0.6
+"""Ages are photographed on different film and in different light, so only part of a change of colour is age."""
 _FEATURELESS = 1 - soft(FEATURES, 1.2)
 
 
@@ -28,6 +46,8 @@ class Skin:
     """Where tone may change."""
     bare: np.ndarray
     """Where wrinkles may come or go."""
+    headroom: np.ndarray
+    """How much each pixel may lighten, in log brightness."""
     eye_opening: np.ndarray
     """How open each eye is, against the reference."""
 
@@ -35,7 +55,9 @@ class Skin:
 def find_skin(face: Face) -> Skin:
     tone = cv2.GaussianBlur(tone_of(face.texture), (0, 0), 1)
     brightness, lit = tone[..., 0], without_lighting(tone)[..., 0]
-    hair = np.maximum(ramp(np.maximum(brightness, lit), -0.25, -0.6), ramp(np.hypot(tone[..., 1], tone[..., 2]), 0.2, 0.4))
+    hair = np.maximum(
+        ramp(np.maximum(brightness, lit), -0.25, -0.6), ramp(np.hypot(tone[..., 1], tone[..., 2]), 0.2, 0.4)
+    )
     visible = 1 - _WHERE_HAIR_FALLS * cv2.GaussianBlur(cv2.dilate(hair, np.ones((3, 3))), (0, 0), 1.5)
 
     opening = np.array([np.linalg.norm(face.geometry[eye[3]] - face.geometry[eye[1]]) for eye in EYES])
@@ -49,14 +71,22 @@ def find_skin(face: Face) -> Skin:
     trusted *= 1 - ramp(np.abs(ACROSS), 15, 40) * ((1 - right) * turn[0] + right * turn[1])
 
     weights = (_INSIDE * _NOT_EYES_OR_TEETH * visible * trusted).astype(np.float32)
-    return Skin(weights, weights * _FEATURELESS * ramp(lit, -0.9, -0.4), opening)
+    # Brows, lashes and stubble can fade to the skin around them. Where the subject has none, that would leave a halo.
+    darkness = np.maximum(blur_within(brightness, SKIN, 6) - brightness, 0)
+    headroom = 0.04 + 0.7 * darkness + 0.5 * (1 - _HAIRY)
+    return Skin(weights, weights * _FEATURELESS * ramp(lit, -0.9, -0.4), headroom, opening)
 
 
-def confined(change: Traits, skin: Skin, grey: bool) -> Traits:
+def confined(change: Traits, skin: Skin, subject: Subject) -> Traits:
     tone = without_lighting(change.tone)
     # Near the outline, broad differences between averages are those of their haircuts and backgrounds.
     tone = tone - blur(tone, 5) * (1 - _CORE[..., None])
-    tone *= skin.face[..., None] * np.float32([1, 0, 0] if grey else [1, T.chroma, T.chroma])
+    tone[..., 0] = np.minimum(tone[..., 0], skin.headroom)
+    if not subject.gender:  # half of an average of everyone is a man, and would give a girl his stubble
+        tone[..., 0] -= _STUBBLE * np.minimum(blur(np.ascontiguousarray(tone[..., 0]), 1.5), 0)
+    # What averages say of the colour around the eyes is make-up.
+    tone[..., 1:] *= 0 if subject.face.grey else _COLOUR * (1 - _AROUND_EYES[..., None])
+    tone *= skin.face[..., None]
     geometry = change.geometry.copy()
     for eye, pupil, opening in zip(EYES, PUPILS, skin.eye_opening, strict=True):
         # Lids close in proportion, or those of a narrow eye would cross.

@@ -1,26 +1,34 @@
 """Fine relief, which averages lose: taken from sharp photos of the target age, or smoothed away."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
+from faceage_dist.aging.donors import ZONES, find_donors
 from faceage_dist.aging.method import Task
 from faceage_dist.aging.skin import Skin
-from faceage_dist.database.population import person_numbers
-from faceage_dist.database.sums import band_summary, cells_of
+from faceage_dist.database.store import Database
 from faceage_dist.faces.face import sample_texture
-from faceage_dist.faces.markup import CANVAS, FACE_POINTS, REFERENCE, with_head
-from faceage_dist.faces.quality import CLUTTER, GLASSES, ROUGHNESS, SHARPNESS
-from faceage_dist.faces.regions import FEATURES, SKIN, grown, ramp, soft
-from faceage_dist.faces.tone import blur_within, fringe, log_colour, tone_of
+from faceage_dist.faces.markup import CANVAS, with_head
+from faceage_dist.faces.quality import line_field
+from faceage_dist.faces.regions import BARE_SKIN, DOWN, EYE_OPENINGS, SKIN, ellipses, grown, ramp, soft
+from faceage_dist.faces.tone import blur, blur_within, fringe, log_colour, tone_of
 from faceage_dist.models.ages import growth
-from faceage_dist import tune as T
 
 ZOOM = 2
 SIZE = (CANVAS[1] * ZOOM, CANVAS[0] * ZOOM)
-_NEAR = 0.1
-_SKIN = cv2.resize(SKIN.astype(np.float32), SIZE)
+# The shadows beside a nose belong to its shape and its light, not to its age.
+_SKIN = cv2.resize((SKIN & ~grown(EYE_OPENINGS, 2) & ~ellipses(8, 22, 6, 13)).astype(np.float32), SIZE)
+_LINED = _SKIN * cv2.resize(ramp(DOWN, -42, -36), SIZE)
+_ZONES = np.array([cv2.resize(zone, SIZE).clip(0) for zone in ZONES])
+_ZONE_DEPTHS = np.array([0.8, 1, 1])
+_SHARES = (0.7, 0.6, 0.5)
+"""Of a zone's donors. The creases of more would cancel to mottle."""
+_AGES, _DEPTHS = (12, 25, 45, 70, 90), (0, 0.015, 0.045, 0.075, 0.085)
+"""The root mean square of the relief, in log brightness."""
+_MOST_DEEPENED = 3.5
 
 
 @dataclass(frozen=True)
@@ -32,53 +40,47 @@ class Wrinkles:
     donors: tuple[str, ...] = ()
 
 
-NONE = Wrinkles(np.zeros(SIZE[::-1], np.float32), 0)
-
-
 def wrinkles_for(task: Task, skin: Skin, geometry: np.ndarray, variant: int = 0) -> Wrinkles:
     source, target, strength = task.subject.age, task.target_age, task.settings.finish.detail
-    weathering = float(ramp(target, 20, 80) - ramp(source, 20, 80))
-    if target < source or not strength:
-        return Wrinkles(NONE.relief, max(strength * weathering, -1) * 0.85)
-    donors = _donors(task, geometry, variant)
-    if not len(donors):
-        return NONE
-    relief = np.sum([_relief(task, row) for row in donors], axis=0) / len(donors) ** T.combine
-    amount = strength * T.detail * min(float(growth(target) - growth(source)) / 0.5, 1)
-    people = tuple(task.database.catalog.person[donors].tolist())
-    return Wrinkles(relief * np.float32(amount) * cv2.resize(skin.bare, SIZE), strength * weathering * T.own, people)
+    weathering = strength * float(ramp(target, 20, 80) - ramp(source, 20, 80))
+    depth = strength * np.interp(target, _AGES, _DEPTHS) * min(float(growth(target) - growth(source)) / 0.5, 1)
+    relief = np.zeros(SIZE[::-1], np.float32)
+    if depth <= 0 or not (donors := find_donors(task, geometry)):
+        return Wrinkles(relief, 0.85 * max(min(weathering, 0), -1))
+    chosen = [np.roll(rows, -variant * len(_SHARES))[: len(_SHARES)].tolist() for rows in donors.ranked]
+    for zone, rows in zip(_ZONES, chosen, strict=True):
+        for share, row in zip(_SHARES, rows, strict=False):
+            relief += share * np.sqrt(zone) * _relief(task.database, row)
+    relief = _along(relief, cv2.resize(donors.grain, SIZE))
+
+    # On dark skin the same ratio is a far smaller step of brightness, and would hardly show.
+    depth *= np.clip(160 / (task.subject.face.texture[BARE_SKIN].mean() + 1), 1, 2.5) ** 0.7
+    # Lines are as deep as the age asks, however hard or soft the donors' light was.
+    found = np.sqrt([np.average(relief**2, weights=zone * _LINED) for zone in _ZONES])
+    gains = np.minimum(depth * _ZONE_DEPTHS / (found + 1e-6), _MOST_DEEPENED).astype(np.float32)
+    people = sorted({str(task.database.catalog.person[row]) for rows in chosen for row in rows})
+    return Wrinkles(
+        relief * np.tensordot(gains, _ZONES, 1) * cv2.resize(skin.bare, SIZE), 0.6 * weathering, tuple(people)
+    )
 
 
-def _donors(task: Task, geometry: np.ndarray, variant: int) -> np.ndarray:
-    """Sharp, unobstructed photos of different people, near the target age, with the subject's pose and expression."""
-    database, catalog = task.database, task.database.catalog
-    misses = np.where(task.allowed, np.abs(growth(catalog.age) - growth(task.target_age)), np.inf)
-    near = misses <= np.clip(np.sort(misses)[: 3 * T.donors][-1], _NEAR, 3 * _NEAR)
-    summaries = [band_summary(database, band) for band in np.unique(cells_of(database).band[near])]
-    if not summaries:
-        return np.zeros(0, int)
-    rows, quality = (np.concatenate([summary[key] for summary in summaries]) for key in ("rows", "quality"))
-    rows, quality = rows[near[rows]], quality[near[rows]]
-    quality = np.clip((quality - np.median(quality, axis=0)) / (quality.std(axis=0) + 1e-6), -2, 2)
-    # Without a gender, stubble must not be taken.
-    affinity = type(task.group)(task.subject.gender or "female", task.subject.ethnicity).affinity
-    unlike = np.linalg.norm((database.geometry[rows] - geometry)[:, :FACE_POINTS], axis=2).mean(axis=1)
-    cost = unlike * T.unlike + (misses[rows] / _NEAR) ** 2 - np.log(affinity(catalog.gender[rows], catalog.ethnicity[rows]))
-    cost += T.clutter * quality[:, CLUTTER] + 2 * np.maximum(quality[:, GLASSES], 0) - T.sharp * quality[:, SHARPNESS]
-    cost -= T.rough * ramp(task.target_age, 25, 60) * quality[:, ROUGHNESS]
-    rows = rows[np.argsort(cost, kind="stable")]
-    rows = rows[np.sort(np.unique(person_numbers(database)[rows], return_index=True)[1])]
-    return np.roll(rows, -variant * T.donors)[: T.donors]
+def _along(relief: np.ndarray, grain: np.ndarray) -> np.ndarray:
+    """`relief` less its clear lines that cross the usual way of wrinkles."""
+    lines = cv2.GaussianBlur(line_field(cv2.GaussianBlur(relief, (0, 0), 0.8)), (0, 0), 1.5 * ZOOM)
+    agreement = (lines[..., 0] * grain[..., 0] + lines[..., 1] * grain[..., 1]) / (
+        np.hypot(lines[..., 0], lines[..., 1]) + 0.004
+    )
+    return relief * (0.15 + 0.85 * ramp(agreement, -0.4, 0.35))
 
 
-def _relief(task: Task, row: int) -> np.ndarray:
-    landmarks = with_head(task.database.face_points(row))
-    texture, covered = sample_texture(task.database.photo(row).pixels, landmarks, ZOOM)
+@lru_cache(maxsize=32)
+def _relief(database: Database, row: int) -> np.ndarray:
+    texture, covered = sample_texture(database.photo(row).pixels, with_head(database.face_points(row)), ZOOM)
     brightness = np.ascontiguousarray(log_colour(texture)[..., 0])
-    shading = blur_within(brightness, _SKIN * covered, 12 * ZOOM)
+    skin = _SKIN * covered * cv2.resize(1 - fringe(tone_of(texture[::ZOOM, ::ZOOM])), SIZE)
     # Hair, frames and glints stand much further from the skin around them than a crease does.
-    skin = _SKIN * covered * ramp(np.abs(cv2.GaussianBlur(brightness, (0, 0), ZOOM) - shading), 0.6, 0.35)
-    hair = cv2.resize(fringe(tone_of(texture[::ZOOM, ::ZOOM])).view(np.uint8), SIZE)
-    skin *= 1 - soft(grown(hair, 4), 3)
-    relief = (brightness - blur_within(brightness, skin, T.band * ZOOM)) * skin
-    return np.tanh(relief / 0.25) * 0.25
+    skin *= ramp(np.abs(blur(brightness, ZOOM) - blur_within(brightness, skin, 12 * ZOOM)), 0.6, 0.35)
+    relief = (brightness - blur_within(brightness, skin, 3 * ZOOM)) * skin * ramp(soft(skin, ZOOM), 0.5, 0.95)
+    # Ridges are held back more than creases: their shine is the donor's light.
+    limit = np.where(relief > 0, np.float32(0.12), np.float32(0.3))
+    return np.tanh(relief / limit) * limit

@@ -1,5 +1,6 @@
 """The `faceage` command."""
 
+import io
 import signal
 import sys
 
@@ -23,6 +24,8 @@ for group in (db, evaluate, jobs, cluster, models):
 def main() -> None:
     # A scheduler's SIGTERM unwinds as Ctrl-C does, so that workers stop and the run stays resumable.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal can't show must not end the command
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="faceage")
     except (FaceageError, OSError) as error:

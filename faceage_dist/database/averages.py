@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceage_dist.database.population import Population, person_numbers
-from faceage_dist.database.sums import TONE_UNIT, cell_sum, cells_of
-from faceage_dist.faces.tone import symmetric, unfold
+from faceage_dist.database.sums import cell_sum, cells_of
+from faceage_dist.faces.regions import ramp
+from faceage_dist.faces.tone import blur, symmetric, unfold
 from faceage_dist.models.ages import growth
 from faceage_dist.models.morphable import Traits
 
@@ -14,7 +15,7 @@ _NARROWEST = 0.07
 _ENOUGH_PHOTOS = 10
 _FULL_STRATUM = 40
 _OTHER_GENDER = 1e-3
-_OTHER_GROUP = 0.05
+_OTHER_GROUP = 0.3
 _NEGLIGIBLE = 0.004
 
 
@@ -83,8 +84,10 @@ def averages(population: Population, group: Group, ages: list[float]) -> list[Av
 
 
 def mean_tone(total: np.ndarray) -> np.ndarray:
-    """The tone of a weighted sum of contributions: zero where no photo covers."""
-    return unfold(total[..., :3] / (total[..., [3, 4, 4]] * TONE_UNIT + 1e-2))
+    """The tone of a weighted sum of contributions. It fades out where few photos cover, as above tight crops."""
+    coverage = unfold(total[..., 3]) / total[..., 3].max()
+    trust = np.minimum(ramp(blur(coverage, 4), 0.35, 0.8), ramp(coverage, 0.1, 0.4))
+    return unfold(total[..., :3] / (total[..., [3, 4, 4]] + 1e-2)) * trust[..., None]
 
 
 def _bell(offsets: np.ndarray, width: float) -> np.ndarray:

@@ -47,8 +47,13 @@ def encoding_of(population: Population) -> Encoding:
 
     def vectors(rows: np.ndarray) -> np.ndarray:
         blocks = (rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK))
-        return np.array([vector(row, texture[..., :3]) for block in blocks
-                         for row, texture in zip(block, database.textures(block), strict=True)])
+        return np.array(
+            [
+                vector(row, texture[..., :3])
+                for block in blocks
+                for row, texture in zip(block, database.textures(block), strict=True)
+            ]
+        )
 
     def vector(row: int, texture: np.ndarray) -> np.ndarray:
         if catalog.grey[row]:
@@ -70,7 +75,9 @@ def encoding_of(population: Population) -> Encoding:
         kinds = np.searchsorted(_GENDERS, catalog.gender[rows].tolist())
         known, places = np.isin(rows, aged), np.argsort(rows)[np.isin(np.sort(rows), paired)]
         arrays = {"rows": paired, "opening": model.opening}
-        for part, pca, codes in zip(("shape", "texture"), (model.shape, model.texture), zip(*coded, strict=True), strict=True):
+        for part, pca, codes in zip(
+            ("shape", "texture"), (model.shape, model.texture), zip(*coded, strict=True), strict=True
+        ):
             code = np.concatenate(codes)
             trend = _trend(code[known], stages[known], kinds[known])
             arrays |= {f"{part}_{key}": np.atleast_1d(value) for key, value in asdict(pca).items()}
@@ -79,8 +86,12 @@ def encoding_of(population: Population) -> Encoding:
 
     stored = database.cached(f"face-model-{tag}", compute)
     shape, texture = (
-        PCA(stored[f"{part}_mean"], stored[f"{part}_components"], stored[f"{part}_variances"],
-            float(stored[f"{part}_total_variance"][0]))
+        PCA(
+            stored[f"{part}_mean"],
+            stored[f"{part}_components"],
+            stored[f"{part}_variances"],
+            float(stored[f"{part}_total_variance"][0]),
+        )
         for part in ("shape", "texture")
     )
     return Encoding(
@@ -105,7 +116,9 @@ def _trend(codes: np.ndarray, stages: np.ndarray, kinds: np.ndarray) -> np.ndarr
         offsets = stages - np.clip(_STAGES[place], stages.min(), stages.max())
         weights = (np.exp(-0.5 * (offsets / 0.2) ** 2) + 1e-6) * np.where((kinds == kind) | (kind == 0), 1, 0.05)
         design = np.stack([np.ones_like(offsets), offsets])
-        trend[kind, place] = np.linalg.solve((design * weights) @ design.T + np.diag([0, 0.05]), (design * weights) @ codes)[0]
+        trend[kind, place] = np.linalg.solve(
+            (design * weights) @ design.T + np.diag([0, 0.05]), (design * weights) @ codes
+        )[0]
     return trend
 
 

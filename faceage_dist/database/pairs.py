@@ -74,14 +74,14 @@ class Search:
             distances += gaps / (gaps.mean() + 1e-9)
         # Each further pair of one person counts as further away, so that nobody fills the subset.
         order = np.argsort(distances, kind="stable")
-        repeats = _rank_within(people[firsts[order]])
+        repeats = rank_within(people[firsts[order]])
         chosen = order[np.argsort(distances[order] + np.log1p(repeats) * 2, kind="stable")[: self.count]]
         _, person, pairs_of = np.unique(people[firsts[chosen]], return_inverse=True, return_counts=True)
         weights = np.exp((distances.min() - distances[chosen]) / 3) / pairs_of[person] ** 0.75
         return Pairs((start, end), firsts[chosen], seconds[chosen], people[firsts[chosen]], weights / weights.sum())
 
 
-def _rank_within(labels: np.ndarray) -> np.ndarray:
+def rank_within(labels: np.ndarray) -> np.ndarray:
     """For each entry, how many before it have the same label."""
     order = np.argsort(labels, kind="stable")
     ranks = np.empty(len(labels), int)
@@ -93,4 +93,4 @@ def _nearest_of_each(people: np.ndarray, misses: np.ndarray) -> np.ndarray:
     """The few photos of each person that miss by least, and by at most 1, sorted by person."""
     near = np.flatnonzero(misses <= 1)
     near = near[np.lexsort((misses[near], people[near]))]
-    return near[_rank_within(people[near]) < _PHOTOS_AN_AGE]
+    return near[rank_within(people[near]) < _PHOTOS_AN_AGE]

@@ -15,7 +15,7 @@ from faceage_dist.faces.quality import photo_quality
 from faceage_dist.faces.tone import HALF, fold, fringe, tone_of
 from faceage_dist.models.ages import growth
 
-TONE_UNIT = 512
+_UNIT = 512
 _BAND_WIDTH = 0.1
 _MOST_GROUPS = 12
 _BLOCK = 128
@@ -44,18 +44,17 @@ def cells_of(database: Database) -> Cells:
 
 
 def contribution(texture: np.ndarray, grey: bool) -> np.ndarray:
-    """What a stored texture adds to a sum, folded: three tones, then its counts for brightness and for colour."""
+    """What a stored texture adds to a sum, folded: three tones, then its weights for brightness and for colour."""
     tone = tone_of(texture[..., :3])
-    covered = ((texture[..., 3] > 0) & ~fringe(tone)).view(np.uint8)
-    tone = np.rint(tone * TONE_UNIT).astype(np.int16)
-    whole = cv2.merge([cv2.copyTo(tone, covered), covered.astype(np.int16), covered.astype(np.int16)])
+    weight = (1 - fringe(tone)) * (texture[..., 3] > 0) * np.float32(_UNIT)
+    whole = np.rint(cv2.merge([tone * weight[..., None], weight, weight])).astype(np.int16)
     if grey:
         whole[..., [1, 2, 4]] = 0
     return fold(whole)
 
 
 def band_summary(database: Database, band: int) -> dict[str, np.ndarray]:
-    """One age band: its `strata` with their `sums`, and its `rows` with their `quality`."""
+    """One age band: its `strata` with their `sums`, and its `rows` with their `quality` and `lines`."""
 
     def compute() -> dict[str, np.ndarray]:
         cells = cells_of(database)
@@ -68,7 +67,8 @@ def band_summary(database: Database, band: int) -> dict[str, np.ndarray]:
             for row, place, texture in zip(block, places[start:], database.textures(block), strict=False):
                 sums[place] += contribution(texture, database.catalog.grey[row])
                 quality.append(photo_quality(texture))
-        return {"strata": strata, "sums": sums, "rows": rows, "quality": np.array(quality, np.float32)}
+        measures, lines = (np.array(part, np.float32) for part in zip(*quality, strict=True))
+        return {"strata": strata, "sums": sums, "rows": rows, "quality": measures, "lines": lines}
 
     return database.cached(f"band-{band}", compute)
 

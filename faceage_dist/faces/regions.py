@@ -48,5 +48,6 @@ FEATURES = grown(EYE_OPENINGS | EYEBROWS | MOUTH | NOSTRILS, 1)
 BARE_SKIN = ellipses(24, 22, 15, 11) | ellipses(0, 14, 8, 14)
 """The cheeks and the nose, which hair and beards leave free."""
 SKIN = grown(face_mask(), -4) & ~FEATURES
-HAIR_MAY_FALL = ((DOWN < -14) | (np.abs(ACROSS) > 41)) & ~grown(EYEBROWS, 3)
-BEARD = face_mask() & (DOWN > 52 - 0.3 * np.abs(ACROSS)) | ellipses(0, 43, 24, 8)
+HAIR_MAY_FALL = soft(((DOWN < -14) | (np.abs(ACROSS) > 41)) & ~grown(EYEBROWS, 4), 3)
+"""A weight: with a hard edge, averages would show its outline."""
+BEARD = face_mask() & (52 - 0.3 * np.abs(ACROSS) < DOWN) | ellipses(0, 43, 24, 8)

@@ -27,9 +27,8 @@ def tone_of(texture: np.ndarray) -> np.ndarray:
 
 
 def fringe(tone: np.ndarray) -> np.ndarray:
-    """Where hair, and not skin, shows on the forehead and the temples."""
-    dark = ((tone[..., 0] < -0.45) & HAIR_MAY_FALL).view(np.uint8)
-    return cv2.dilate(dark, np.ones((5, 5), np.uint8)).view(bool) & HAIR_MAY_FALL
+    """From 0 to 1: where hair, and not skin, shows on the forehead and the temples."""
+    return cv2.dilate((tone[..., 0] < -0.45).view(np.uint8), np.ones((3, 3), np.uint8)) * HAIR_MAY_FALL
 
 
 def apply_tone(pixels: np.ndarray, change: np.ndarray) -> np.ndarray:

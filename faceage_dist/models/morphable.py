@@ -43,7 +43,7 @@ Code = tuple[np.ndarray, np.ndarray]
 
 
 def texture_vector(tone: np.ndarray) -> np.ndarray:
-    tone = tone * ~fringe(tone)[..., None]
+    tone = tone * (1 - fringe(tone))[..., None]
     return cv2.resize(fold(without_lighting(tone)), _SMALL, interpolation=cv2.INTER_AREA)[_MODELLED].ravel() / 2
 
 

@@ -24,7 +24,7 @@ def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
     for done, item in enumerate(remaining, start=1):
         yield item
         now = time.monotonic()
-        if now < next_report:
+        if now < next_report or done >= total:
             continue
         if sys.stderr.isatty():
             from rich.console import Console

@@ -11,7 +11,14 @@ from faceage_dist.faces.tone import tone_of, without_lighting
 from faceage_dist.workflows.subjects import load_subject
 from tests.generated_faces import draw_person, traits_of, write_people
 
-UNFINISHED = {"finish.reach_age": False, "finish.detail": 0, "finish.hair": False, "finish.skull": False, "warp": "rbf"}
+UNFINISHED = {
+    "finish.reach_age": False,
+    "finish.likeness": False,
+    "finish.detail": 0,
+    "finish.hair": False,
+    "finish.skull": False,
+    "warp": "rbf",
+}
 
 
 def stranger(database, person, age, **options):

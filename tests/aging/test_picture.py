@@ -24,7 +24,9 @@ def portrait():
 @pytest.fixture(scope="module")
 def aged(generated_db):
     def run(pixels, points, source_age=20, to=60, settings=FAST, **options):
-        return age(pixels, to, source_age=source_age, points=points, db=generated_db, settings=settings, **options).faces[0]
+        return age(
+            pixels, to, source_age=source_age, points=points, db=generated_db, settings=settings, **options
+        ).faces[0]
 
     return run
 
@@ -50,7 +52,10 @@ def test_a_quarter_and_four_times_the_size_age_alike(aged):
     changes = []
     for size in (128, 512, 2048):
         pixels, points = draw_person(101, 20, 2048)
-        pixels, points = cv2.resize(pixels, (size, size), interpolation=cv2.INTER_AREA), (points + 0.5) * size / 2048 - 0.5
+        pixels, points = (
+            cv2.resize(pixels, (size, size), interpolation=cv2.INTER_AREA),
+            (points + 0.5) * size / 2048 - 0.5,
+        )
         result = aged(pixels, points)
         change = cv2.GaussianBlur(result.texture - texture(pixels, points), (0, 0), 2)
         changes.append(((result.landmarks - points) / size, change))
