@@ -23,6 +23,7 @@ def start_ray(spec: NodeSpec, scratch: Path) -> Any:
     # Not `ray start`: that refuses workers on loopback, and opens a Ray Client port that we have no use for.
     from ray._private.node import Node as RayNode
     from ray._private.parameter import RayParams
+    from ray._private.utils import write_ray_address
 
     if spec.embedded:
         RayNode.start_api_server = lambda *_, **__: None  # seconds of start-up, for jobs and usage reports alone
@@ -41,7 +42,10 @@ def start_ray(spec: NodeSpec, scratch: Path) -> Any:
         include_log_monitor=False,
         no_monitor=True,
     )
-    return RayNode(parameters, head=not spec.join, shutdown_at_exit=False, spawn_reaper=True)
+    node = RayNode(parameters, head=not spec.join, shutdown_at_exit=False, spawn_reaper=True)
+    # Without this file, Ray sends a job to any one of the Rays on the machine, such as a running batch's.
+    write_ray_address(node.address, node.get_temp_dir_path())
+    return node
 
 
 def supervise(spec: NodeSpec, scratch: Path, answer: TextIO) -> None:
