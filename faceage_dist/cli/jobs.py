@@ -1,5 +1,6 @@
 """`faceage jobs`."""
 
+import sys
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -104,12 +105,14 @@ def wait(
     timeout: Annotated[float | None, typer.Option(min=0, help="Stop waiting after this many seconds.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Wait for a job to end, and exit as its command did.
+    """Wait for a job to end. Its output goes to stderr, and the exit status is its command's.
 
     Example: faceage jobs wait 1f3a9c20
     """
-    from faceage_dist.workflows.jobs import wait_for_job
+    from faceage_dist.workflows.jobs import job_log, wait_for_job
 
+    for text in job_log(job_id, follow=True, timeout=timeout):
+        print(text, end="", file=sys.stderr, flush=True)
     job = wait_for_job(job_id, timeout)
     _report(as_json, job)
     raise typer.Exit(job["exit_status"] if job["state"] in ("succeeded", "failed") else 1)

@@ -17,7 +17,7 @@ def landmarks(
     points: Annotated[str | None, typer.Option(help="Draw this landmark file instead of detecting.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Write each photo's landmarks, to check or correct. A numbered overlay shows them.
+    """Write each photo's landmarks, to check or correct. A numbered overlay shows them; --points takes them back.
 
     Example: faceage landmarks me.jpg --out landmarks
     """

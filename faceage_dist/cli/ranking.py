@@ -61,4 +61,4 @@ def _table(columns: list[list[str]]) -> str:
     names, *numbers = columns
     aligned = [[name.ljust(max(map(len, names))) for name in names]]
     aligned += [[text.rjust(max(map(len, column))) for text in column] for column in numbers]
-    return "\n".join("  ".join(line).rstrip() for line in zip(*aligned, strict=True))
+    return "\n".join("  ".join(line).rstrip() for line in zip(*aligned, strict=True) if "".join(line[1:]).strip())

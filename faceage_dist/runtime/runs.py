@@ -68,7 +68,7 @@ class Run:
             say(f"{stage}: {status['done']} of {len(items)} were done before")
         outcomes = executor.map(_attempt, executor.share((function, shared)), (items[key] for key in keys), _crashed)
         try:
-            self._collect(keys, progress(outcomes, len(keys), stage))
+            self._collect(keys, progress(outcomes, len(keys), stage.capitalize()))
         finally:  # here, and not once the workers have stopped: a scheduler's SIGKILL soon follows its SIGTERM
             self._save()
         self._driver.check_owner()

@@ -66,26 +66,32 @@ def list_jobs() -> list[dict[str, Any]]:
     return [_status(job) for job in jobs.all_jobs()]
 
 
-def job_log(job_id: str, follow: bool = False) -> Iterator[str]:
+def job_log(job_id: str, follow: bool = False, timeout: float | None = None) -> Iterator[str]:
     """The output of every attempt, in pieces; with `follow`, until the job ends."""
     job = jobs.find_job(job_id)
     if not job.log.exists():
         return
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     with job.log.open("rb") as log:
-        while follow and jobs.state_of(job) in jobs.ACTIVE:
+        for _ in _polls_while_active(job, timeout) if follow else ():
             yield decoder.decode(log.read())
-            time.sleep(jobs.POLL_SECONDS)
         yield decoder.decode(log.read(), final=True)
 
 
 def wait_for_job(job_id: str, timeout: float | None = None) -> dict[str, Any]:
-    job, started = jobs.find_job(job_id), time.monotonic()
+    job = jobs.find_job(job_id)
+    for _ in _polls_while_active(job, timeout):
+        pass
+    return _status(job)
+
+
+def _polls_while_active(job: jobs.Job, timeout: float | None) -> Iterator[None]:
+    started = time.monotonic()
     while jobs.state_of(job) in jobs.ACTIVE:
+        yield
         if timeout is not None and time.monotonic() - started > timeout:
             raise FaceageError(f"Job {job.id} is still at work after {timeout:g} s, and goes on.")
         time.sleep(jobs.POLL_SECONDS)
-    return _status(job)
 
 
 def cancel_job(job_id: str) -> dict[str, Any]:

@@ -80,11 +80,12 @@ def test_the_cluster_is_described_and_closed_to_strangers(machine, batch):
     assert "faceage" in subprocess.run(handshake, input="", capture_output=True, text=True, errors="replace").stdout
 
 
-def test_too_many_workers_fail_the_job_with_the_reason(machine, batch):
+def test_too_many_workers_fail_the_job_with_the_reason(machine, batch, ray_executor):
+    """The job must find its own cluster, although an embedded Ray runs beside it."""
     job = machine.ask("jobs", "submit", "--", *batch, "--out=greedy", "--workers", 5)["id"]
     assert "only 1 CPUs" in machine.run("jobs", "logs", job, "--follow").stdout
     result = machine.run("jobs", "wait", job)
-    assert (result.returncode, "failed" in result.stdout) == (2, True)
+    assert (result.returncode, "failed" in result.stdout, "only 1 CPUs" in result.stderr) == (2, True, True)
 
 
 def held_actor(machine):
