@@ -19,23 +19,6 @@ def find_chromium():
     return os.environ.get("FACEAGE_TEST_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "browser: needs Chromium, on PATH or named by FACEAGE_TEST_CHROMIUM")
-
-
-def pytest_collection_modifyitems(config, items):
-    if not find_chromium():
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("browser")])
-        items[:] = [item for item in items if not item.get_closest_marker("browser")]
-
-
-def pytest_terminal_summary(terminalreporter):
-    if not find_chromium():
-        terminalreporter.write_line(
-            "Tests in a browser did not run: `chromium` is not on PATH and FACEAGE_TEST_CHROMIUM is not set."
-        )
-
-
 @contextmanager
 def chromium():
     from playwright.sync_api import sync_playwright

@@ -13,16 +13,29 @@ GENERATED_PEOPLE = 24
 GENERATED_AGES = (4, 10, 20, 35, 50, 65)
 
 
+def unmet_needs():
+    """For each marker whose tests can't run here, the line that says so."""
+    from tests.browser_fixtures import find_chromium
+    from tests.s3_fixtures import find_weed
+
+    needs = {
+        "real_photos": (os.environ.get("FACEAGE_TEST_DATA"), "on real photographs", "FACEAGE_TEST_DATA is not set"),
+        "s3": (find_weed(), "on S3", "`weed` is not on PATH and FACEAGE_TEST_WEED is not set"),
+        "browser": (find_chromium(), "in a browser", "`chromium` is not on PATH and FACEAGE_TEST_CHROMIUM is not set"),
+    }
+    return {marker: f"Tests {which} did not run: {why}." for marker, (met, which, why) in needs.items() if not met}
+
+
 def pytest_collection_modifyitems(config, items):
-    if not os.environ.get("FACEAGE_TEST_DATA"):
-        left_out = [item for item in items if item.get_closest_marker("real_photos")]
-        items[:] = [item for item in items if item not in left_out]
-        config.hook.pytest_deselected(items=left_out)
+    unmet = unmet_needs()
+    left_out = [item for item in items if any(map(item.get_closest_marker, unmet))]
+    items[:] = [item for item in items if item not in left_out]
+    config.hook.pytest_deselected(items=left_out)
 
 
 def pytest_terminal_summary(terminalreporter):
-    if not os.environ.get("FACEAGE_TEST_DATA"):
-        terminalreporter.write_line("Tests on real photographs did not run: FACEAGE_TEST_DATA is not set.")
+    for line in unmet_needs().values():
+        terminalreporter.write_line(line)
 
 
 @pytest.fixture(scope="session")

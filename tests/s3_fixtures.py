@@ -20,21 +20,6 @@ def find_weed():
     return os.environ.get("FACEAGE_TEST_WEED") or shutil.which("weed")
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "s3: needs SeaweedFS's `weed`, on PATH or named by FACEAGE_TEST_WEED")
-
-
-def pytest_collection_modifyitems(config, items):
-    if not find_weed():
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("s3")])
-        items[:] = [item for item in items if not item.get_closest_marker("s3")]
-
-
-def pytest_terminal_summary(terminalreporter):
-    if not find_weed():
-        terminalreporter.write_line("Tests on S3 did not run: `weed` is not on PATH and FACEAGE_TEST_WEED is not set.")
-
-
 def free_ports(count):
     with ExitStack() as stack:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]

@@ -17,7 +17,7 @@ Method = Annotated[
     str | None,
     typer.Option(
         "--method",
-        help="evolved (the default), local-mean, ethnicity-mean, gender-mean, global-mean, prototype, appearance "
+        help="prototype (the default), evolved, local-mean, ethnicity-mean, gender-mean, global-mean, appearance "
         "or lookup.",
     ),
 ]
@@ -27,7 +27,9 @@ SetValues = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting, such as gp.generations=200.")
 ]
 ShapeStrength = Annotated[float | None, typer.Option("--shape-strength", help="Scales the change of shape.")]
-TextureStrength = Annotated[float | None, typer.Option("--texture-strength", help="Scales the change of skin and hair.")]
+TextureStrength = Annotated[
+    float | None, typer.Option("--texture-strength", help="Scales the change of skin and hair.")
+]
 Address = Annotated[str | None, typer.Option("--address", help="Run on the Ray cluster at this address.")]
 Workers = Annotated[int | None, typer.Option("--workers", min=1, help="How many work at once; one a core by default.")]
 

@@ -53,10 +53,10 @@ def sample_texture(pixels: np.ndarray, landmarks: np.ndarray, zoom: int = 1) -> 
     points = (points - low + 0.5) * shrunk / (high - low) - 0.5
     where = _canvas(zoom).map_from(points)
     mask = cv2.inRange(where, (-0.5, -0.5), tuple((shrunk - 0.5).tolist()))
-    return cv2.remap(crop, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE), mask > 0  # type: ignore[call-overload]
+    return cv2.remap(crop, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE), mask > 0
 
 
 def reshape_texture(texture: np.ndarray, geometry: np.ndarray) -> np.ndarray:
     """A texture drawn on the canvas with the shape `geometry`."""
     where = piecewise_map(_REFERENCE_MESH, mesh(geometry), TRIANGLES, CANVAS)
-    return cv2.remap(texture, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(texture, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -49,4 +49,6 @@ def _leading_eigenpairs(products: np.ndarray, modes: int) -> tuple[np.ndarray, n
         return np.linalg.eigh(products)
     from scipy.linalg import eigh
 
-    return eigh(products, subset_by_index=(size - modes, size - 1)) if modes < size / 8 else eigh(products, driver="evd")
+    return (
+        eigh(products, subset_by_index=(size - modes, size - 1)) if modes < size / 8 else eigh(products, driver="evd")
+    )

@@ -36,6 +36,13 @@ def parse_ages(to: str | float | Iterable[float]) -> list[float]:
     return ages
 
 
+def check_request(settings: Settings, alternatives: int) -> None:
+    """Refuse what can't be done, before any photo is read."""
+    method_named(settings.method)
+    if not 0 <= alternatives <= MAX_ALTERNATIVES:
+        raise InputError(f"ask for at most {MAX_ALTERNATIVES} alternatives, not {alternatives}")
+
+
 def age(
     photo: PhotoLike,
     to: str | float | Iterable[float],
@@ -66,9 +73,7 @@ def age(
     animation. The report holds other people's photos only with `show_examples`.
     """
     targets, settings = parse_ages(to), settings or Settings()
-    method_named(settings.method)
-    if not 0 <= alternatives <= MAX_ALTERNATIVES:
-        raise InputError(f"ask for at most {MAX_ALTERNATIVES} alternatives, not {alternatives}")
+    check_request(settings, alternatives)
     check_outputs(out, animate)
     single_threaded()
     database = open_database(db)

@@ -8,7 +8,6 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from faceage_dist.aging.methods import method_named
 from faceage_dist.database.store import Database
 from faceage_dist.errors import FaceageError, InputError
 from faceage_dist.faces.nets import MEDIAPIPE
@@ -22,7 +21,7 @@ from faceage_dist.runtime.runs import Run, open_run
 from faceage_dist.runtime.tables import format_table
 from faceage_dist.runtime.threads import single_threaded
 from faceage_dist.settings import Settings
-from faceage_dist.workflows.age import MAX_ALTERNATIVES, parse_ages
+from faceage_dist.workflows.age import check_request, parse_ages
 from faceage_dist.workflows.batch_manifest import Request, Role, read_requests
 from faceage_dist.workflows.batch_results import KIND, ROWS, BatchRow, listed_rows
 from faceage_dist.workflows.batch_worker import Common, Order, age_row
@@ -59,9 +58,7 @@ def age_batch(
     run on Ray, unless `ray` says otherwise. `read_batch` reads the rows back.
     """
     settings = settings or Settings()
-    method_named(settings.method)
-    if not 0 <= alternatives <= MAX_ALTERNATIVES:
-        raise InputError(f"ask for at most {MAX_ALTERNATIVES} alternatives, not {alternatives}")
+    check_request(settings, alternatives)
     defaults = {
         "target_age": None if to is None else ";".join(map(str, parse_ages(to))),
         "age": source_age,

@@ -95,8 +95,12 @@ def load_subject(
     for same_person, others in ((True, also), (False, relatives)):
         for other in others:
             loaded = load_subject(
-                database, other.photo, source_age=other.age, gender=gender if same_person else other.gender,
-                points=other.points, exclude_subject=exclude_subject,
+                database,
+                other.photo,
+                source_age=other.age,
+                gender=gender if same_person else other.gender,
+                points=other.points,
+                exclude_subject=exclude_subject,
             )
             kin.append(Kin(loaded.face, loaded.age, loaded.gender, same_person))
 

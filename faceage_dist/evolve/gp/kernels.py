@@ -29,7 +29,7 @@ TINY, HUGE, ONE = np.float32(1e-3), np.float32(1e6), np.float32(1)
 # Nothing here allocates, so arrays are passed without reference counting, which would cost more than the work.
 OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 kernel = njit(cache=True, **OPTIONS)
-helper = njit(no_cpython_wrapper=True, **OPTIONS)
+inner = njit(no_cpython_wrapper=True, **OPTIONS)
 inlined = njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
 # Each compiled function compiles all that it calls again, so those with one caller are pasted into it instead.
 pasted = njit(inline="always", **OPTIONS)
@@ -141,14 +141,14 @@ def new_node(trees: Population, symbol: int, left: int, right: int) -> int:
     return node
 
 
-@helper
+@inner
 def new_function(trees: Population, symbol: int, left: int, right: int) -> int:
     node = new_node(trees, symbol, left, right)
     apply(symbol, trees.values[left], trees.values[right], trees.values[node])
     return node
 
 
-@helper
+@inner
 def new_constant(trees: Population, value: float) -> int:
     node = new_node(trees, np.int64(CONSTANT), np.int64(NOTHING), np.int64(NOTHING))
     for i in range(trees.values.shape[1]):
@@ -156,7 +156,7 @@ def new_constant(trees: Population, value: float) -> int:
     return node
 
 
-@helper
+@inner
 def release(trees: Population, root: int) -> None:
     """Give up one use of a tree, and free the nodes that nothing else uses."""
     nodes, freed = trees.nodes, trees.freed
@@ -174,14 +174,14 @@ def release(trees: Population, root: int) -> None:
     trees.state[FREED] = end
 
 
-@helper
+@inner
 def random_leaf(trees: Population, variables: int) -> int:
     if uniform(trees.state) < CONSTANT_SHARE:
         return new_constant(trees, 4 * uniform(trees.state) - 2)
     return 1 + below(trees.state, variables)
 
 
-@helper
+@inner
 def random_tree(trees: Population, variables: int, depth: int, full: bool) -> int:
     """Koza's full or grow method. The stack holds (symbol, finished left child) for each open function."""
     stack, state, level = trees.scratch, trees.state, 0
@@ -212,7 +212,7 @@ def random_point(trees: Population, root: int) -> tuple[int, int]:
         side = np.int64(index > on_left)
         trees.scratch[MAX_SIZE + depth] = 2 * node + side
         index -= 1 + side * on_left
-        node = np.int64(nodes[node, LEFT + side])
+        node = np.int64(nodes[node, LEFT + side])  # type: ignore[assignment]
         depth += 1
     return node, depth
 
@@ -230,7 +230,7 @@ def mutated_node(trees: Population, variables: int, node: int) -> int:
     return new_function(trees, other, np.int64(trees.nodes[node, LEFT]), np.int64(trees.nodes[node, RIGHT]))
 
 
-@helper
+@inner
 def varied(trees: Population, rules: Rules, root: int, father: int, whole_subtree: bool) -> int:
     """Subtree crossover with `father`; without one, subtree or node mutation. The child takes over a use of `root`."""
     nodes = trees.nodes
@@ -276,7 +276,7 @@ def gain(values: np.ndarray, rows: np.ndarray) -> float:
             d += rows[row + 3, i] * values[i]
         known += a * a + b * b + c * c + d * d
     # The margin keeps rounding from passing for a new direction.
-    return along * along / (1.0001 * power - known + 1e-12)
+    return float(along * along / (1.0001 * power - known + 1e-12))
 
 
 @inlined
@@ -284,7 +284,7 @@ def fitness(trees: Population, goal: Goal, member: int) -> float:
     return trees.gains[1, member] - goal.parsimony * trees.nodes[trees.roots[1, member], SIZE]
 
 
-@helper
+@inner
 def select(trees: Population, rules: Rules, goal: Goal) -> None:
     """Fill the mating pool from the parents, by tournaments or by stochastic universal sampling."""
     count = len(trees.mates)
