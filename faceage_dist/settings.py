@@ -66,7 +66,7 @@ class EstimationSettings(Section):
 
 class Settings(Section):
     preset: Literal["fast", "default", "paper"] = "default"
-    method: str = "evolved"
+    method: str = "prototype"
     seed: int = Field(0, ge=0)
     shape_strength: float = Field(1.0, ge=0, le=3)
     texture_strength: float = Field(1.0, ge=0, le=3)

@@ -18,6 +18,7 @@ _MOST_RESTORED = 1.5
 _USUAL_CONTRAST = 0.13
 _AROUND_FEATURES = grown(FEATURES, 3) & (DOWN > -12)
 _RESTORED = soft(grown(face_mask(), -4), 3) * ramp(DOWN, -32, -18)
+_RESTORED_WHEN_YOUNGER = soft(FEATURES, 1.5)
 
 
 def restored_features(task: Task) -> Traits:
@@ -26,9 +27,13 @@ def restored_features(task: Task) -> Traits:
     bands = -np.diff([brightness, *(blur(brightness, sigma) for sigma in _BAND_SIGMAS)], axis=0)
     gains = np.clip(_CLEAR_BANDS / (np.abs(bands[:, _AROUND_FEATURES]).mean(axis=1) + 1e-4), 1, _MOST_RESTORED) - 1
     # Features pale in old age, and next to the photo's own age the picture must meet the photo.
-    share = ramp(task.target_age, 70, 45) * min(abs(growth(task.target_age) - growth(task.subject.age)) / 0.25, 1)
+    share = (0.6 + 0.4 * ramp(task.target_age, 70, 45)) * min(
+        abs(float(growth(task.target_age) - growth(task.subject.age))) / 0.25, 1
+    )
     change = Traits.none()
-    change.tone[..., 0] = np.tensordot(gains * share, bands, 1) * _RESTORED
+    change.tone[..., 0] = np.tensordot(gains * share, bands, 1) * (
+        _RESTORED if task.target_age > task.subject.age else _RESTORED_WHEN_YOUNGER
+    )
     return change
 
 
@@ -43,10 +48,10 @@ def onto_own_features(task: Task, change: Traits) -> Traits:
     ]
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     flow.setFinestScale(0)
-    # Half way: all the way would also keep the childish layout that the change is meant to undo.
-    moves = 0.5 * np.clip(blur(flow.calc(*pair, None), 2.5), -4, 4)  # type: ignore[call-overload]
+    # Part of the way: all the way would also keep the childish layout that the change is meant to undo.
+    moves = 0.4 * np.clip(blur(flow.calc(*pair, None), 2.5), -4, 4)  # type: ignore[call-overload]
     tone = cv2.remap(change.tone, moves, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)  # type: ignore[call-overload]
-    return Traits(change.geometry, tone * np.float32(np.clip(contrasts[0] / _USUAL_CONTRAST, 0.5, 1.6) ** 0.4))
+    return Traits(change.geometry, tone * np.float32(np.clip(contrasts[0] / _USUAL_CONTRAST, 0.5, 1.2) ** 0.4))
 
 
 def _brightness(task: Task) -> np.ndarray:

@@ -18,6 +18,7 @@ from faceage_dist.aging.skin import confined, find_skin
 from faceage_dist.aging.skull import skull_growth
 from faceage_dist.aging.subject import Subject
 from faceage_dist.aging.wrinkles import wrinkles_for
+from faceage_dist.aging.youth import rejuvenation, smoothed_skin
 from faceage_dist.database.store import Database
 from faceage_dist.faces.face import sample_texture
 from faceage_dist.faces.markup import FACE_POINTS, transform
@@ -72,12 +73,14 @@ def render(task: Task, change: Change, with_earlier: bool = False, variant: int 
     besides = fitted(toward_kin(task)) if subject.kin else Traits.none()
     if finish.likeness:
         besides += restored_features(task)
+    if rejuvenation(task):
+        besides += smoothed_skin(task, skin)
     if finish.skull:
         besides += skull_growth(face.geometry, subject.age, task.target_age)
 
     def finished(traits: Traits) -> Traits:
-        traits = fitted(onto_own_features(task, traits) if finish.likeness else traits)
-        return Traits(traits.geometry * shape_gain, traits.tone * np.float32(texture_gain)) + besides
+        traits = onto_own_features(task, traits) if finish.likeness else traits
+        return fitted(Traits(traits.geometry * shape_gain, traits.tone * np.float32(texture_gain))) + besides
 
     traits = finished(change.traits)
     wrinkles = wrinkles_for(task, skin, face.geometry + traits.geometry, variant)

@@ -9,6 +9,7 @@ import numpy as np
 from faceage_dist.aging.donors import ZONES, find_donors
 from faceage_dist.aging.method import Task
 from faceage_dist.aging.skin import Skin
+from faceage_dist.aging.youth import rejuvenation
 from faceage_dist.database.store import Database
 from faceage_dist.faces.face import sample_texture
 from faceage_dist.faces.markup import CANVAS, with_head
@@ -26,7 +27,7 @@ _ZONES = np.array([cv2.resize(zone, SIZE).clip(0) for zone in ZONES])
 _ZONE_DEPTHS = np.array([0.8, 1, 1])
 _SHARES = (0.7, 0.6, 0.5)
 """Of a zone's donors. The creases of more would cancel to mottle."""
-_AGES, _DEPTHS = (12, 25, 45, 70, 90), (0, 0.015, 0.045, 0.075, 0.085)
+_AGES, _DEPTHS = (12, 25, 45, 70, 90), (0, 0.007, 0.04, 0.068, 0.08)
 """The root mean square of the relief, in log brightness."""
 _MOST_DEEPENED = 3.5
 
@@ -46,7 +47,7 @@ def wrinkles_for(task: Task, skin: Skin, geometry: np.ndarray, variant: int = 0)
     depth = strength * np.interp(target, _AGES, _DEPTHS) * min(float(growth(target) - growth(source)) / 0.5, 1)
     relief = np.zeros(SIZE[::-1], np.float32)
     if depth <= 0 or not (donors := find_donors(task, geometry)):
-        return Wrinkles(relief, 0.85 * max(min(weathering, 0), -1))
+        return Wrinkles(relief, -0.5 * rejuvenation(task))
     chosen = [np.roll(rows, -variant * len(_SHARES))[: len(_SHARES)].tolist() for rows in donors.ranked]
     for zone, rows in zip(_ZONES, chosen, strict=True):
         for share, row in zip(_SHARES, rows, strict=False):
@@ -54,7 +55,7 @@ def wrinkles_for(task: Task, skin: Skin, geometry: np.ndarray, variant: int = 0)
     relief = _along(relief, cv2.resize(donors.grain, SIZE))
 
     # On dark skin the same ratio is a far smaller step of brightness, and would hardly show.
-    depth *= np.clip(160 / (task.subject.face.texture[BARE_SKIN].mean() + 1), 1, 2.5) ** 0.7
+    depth *= np.clip(160 / (task.subject.face.texture[BARE_SKIN].mean() + 1), 1, 2.2)
     # Lines are as deep as the age asks, however hard or soft the donors' light was.
     found = np.sqrt([np.average(relief**2, weights=zone * _LINED) for zone in _ZONES])
     gains = np.minimum(depth * _ZONE_DEPTHS / (found + 1e-6), _MOST_DEEPENED).astype(np.float32)

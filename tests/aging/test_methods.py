@@ -83,7 +83,7 @@ def test_an_uncovered_age_names_the_range(database):
 
 def test_thin_data_degrades_in_stated_steps(tmp_path):
     database = database_of(tmp_path, 18, lambda person: [(5, 12), (12, 25), (40,)][person % 3])
-    subject, settings = stranger(database, 101, 5), make_settings(UNFINISHED)
+    subject, settings = stranger(database, 101, 5), make_settings(UNFINISHED | {"method": "evolved"})
     bases = [age_subject(subject, target, database, settings).record["basis"] for target in (12, 17, 25, 40)]
     assert bases == ["pairs", "widened", "chained", "averages"]
 
@@ -104,7 +104,7 @@ def test_one_person_with_many_photos_does_not_fill_the_examples(tmp_path):
 def test_examples_can_be_chosen_and_barred(database):
     def learned_from(*examples):
         subject = stranger(database, 101, 10, examples=examples)
-        record = age_subject(subject, 50, database, make_settings({"preset": "fast"})).record
+        record = age_subject(subject, 50, database, make_settings({"preset": "fast", "method": "evolved"})).record
         return {example["person"] for example in record["examples"]} | set(record["wrinkles_from"])
 
     assert learned_from("003", "5") == {"people/003", "people/005"}

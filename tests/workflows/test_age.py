@@ -34,7 +34,7 @@ def command(photo, given, *arguments):
 
 
 def test_the_command_writes_pictures_a_strip_and_a_record(photo, given, tmp_path):
-    done = command(photo, given, "--to", "4,10,37.5", "--gender", "M", "--seed", "7", "--out", tmp_path, "--json")
+    done = command(photo, given, "--to", "4,10,37.5", "--gender", "M", "--method", "evolved", "--seed", "7", "--out", tmp_path, "--json")
     assert done.returncode == 0, done.stderr
     summary = json.loads(done.stdout)
     assert summary == json.loads((tmp_path / "result.json").read_text())
@@ -48,7 +48,7 @@ def test_the_command_writes_pictures_a_strip_and_a_record(photo, given, tmp_path
     assert last["examples"] and all(example["person"] != "people/001" for example in last["examples"])
     assert any("g0" in each["formula"] for each in last["evolutions"][0]["formulas"])
 
-    alone = age(photo, 37.5, gender="male", settings=make_settings({"seed": 7}), workers=1, **given).faces[0]
+    alone = age(photo, 37.5, gender="male", settings=make_settings({"seed": 7, "method": "evolved"}), workers=1, **given).faces[0]
     assert np.array_equal(Image.open(last["image"]), alone.pixels)
 
 
@@ -88,7 +88,7 @@ def test_a_missing_age_is_estimated_and_said_to_be(photo, given):
 
 
 def test_ray_gives_the_same_pixels_also_when_an_actor_is_killed(photo, given, ray_executor):
-    database, settings = open_database(given["db"]), make_settings({"ga.generations": 12})
+    database, settings = open_database(given["db"]), make_settings({"method": "evolved", "ga.generations": 12})
     subject = load_subject(database, photo, points=given["points"], source_age=10)
     expected = age_subject(subject, 50, database, settings).pixels
     assert np.array_equal(age_subject(subject, 50, database, settings, ray_executor).pixels, expected)
