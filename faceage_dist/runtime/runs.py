@@ -65,7 +65,7 @@ class Run:
         if not keys:
             return
         if status["done"]:
-            say(f"{stage}: {status['done']} of {len(items)} were done before")
+            say(f"{stage.capitalize()}: {status['done']} of {len(items)} were done before")
         outcomes = executor.map(_attempt, executor.share((function, shared)), (items[key] for key in keys), _crashed)
         try:
             self._collect(keys, progress(outcomes, len(keys), stage.capitalize()))
