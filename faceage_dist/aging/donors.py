@@ -53,7 +53,7 @@ def find_donors(task: Task, geometry: np.ndarray) -> Donors | None:
     usual = lines.mean(axis=0)
     grain = usual[..., :2] / (np.linalg.norm(usual[..., :2], axis=2, keepdims=True) + 0.05 * usual[..., 2:] + 1e-6)
     # Most fringes are too fair to be masked, and they would set the grain of the forehead.
-    grain += (np.float32([-1, 0]) - grain) * measure.in_cells(ramp(DOWN, -14, -22))[..., None]
+    grain += (np.array([-1, 0], np.float32) - grain) * measure.in_cells(ramp(DOWN, -14, -22))[..., None]
     along = lines[..., 0] * grain[..., 0] + lines[..., 1] * grain[..., 1]
     against = np.maximum(lines[..., 2] - 1.5 * np.maximum(along, 0), 0) ** 2
     lined = 2 * ramp(task.target_age, 25, 65)

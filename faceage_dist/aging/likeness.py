@@ -50,7 +50,7 @@ def onto_own_features(task: Task, change: Traits) -> Traits:
     flow.setFinestScale(0)
     # Part of the way: all the way would also keep the childish layout that the change is meant to undo.
     moves = 0.4 * np.clip(blur(flow.calc(*pair, None), 2.5), -4, 4)  # type: ignore[call-overload]
-    tone = cv2.remap(change.tone, moves, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)  # type: ignore[call-overload]
+    tone = cv2.remap(change.tone, moves, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)
     return Traits(change.geometry, tone * np.float32(np.clip(contrasts[0] / _USUAL_CONTRAST, 0.5, 1.2) ** 0.4))
 
 

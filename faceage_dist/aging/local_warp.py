@@ -47,4 +47,4 @@ def reshaped(task: Task, pixels: np.ndarray, geometry: np.ndarray, nurbf: Nurbf)
         return warp_picture(pixels, face.geometry, geometry, face.to_photo, nurbf)
     source, target = (transform(face.to_photo, np.concatenate([at, _STILL_RING])) for at in (face.geometry, geometry))
     where = piecewise_map(source, target, triangulate(target), pixels.shape[:2])
-    return cv2.remap(pixels, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101)  # type: ignore[call-overload]
+    return cv2.remap(pixels, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101)

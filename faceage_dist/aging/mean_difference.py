@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from faceage_dist.aging.method import Change, Task
-from faceage_dist.aging.prototype import difference_of_averages
 from faceage_dist.database.averages import Group, averages, mean_tone
 from faceage_dist.database.pairs import Pairs
 from faceage_dist.database.sums import contribution
@@ -37,6 +36,17 @@ def mean_difference(task: Task, group: Group, count: int, alike: bool, from_pair
     basis, legs = task.examples(group, count, alike)
     traits = sum((_beyond_averages(task, group, pairs) for pairs in legs if from_pairs), averaged.traits)
     return Change(traits, averaged.record | {"basis": basis} | _describe(task, legs), tuple(legs))
+
+
+def difference_of_averages(task: Task, group: Group) -> Change:
+    ages = [task.subject.age, task.target_age]
+    task.population.require(*ages)
+    before, after = averages(task.population, group, ages)
+    support = {
+        name: {"people": average.people, "years_off": round(average.years_off, 1)}
+        for name, average in (("source", before), ("target", after))
+    }
+    return Change(after.traits - before.traits, {"basis": "averages", "averages": support})
 
 
 def reach(task: Task, pairs: Pairs) -> float:

@@ -34,7 +34,7 @@ def paint_skin(
     placed = (landmarks - low + 0.5) * working / size - 0.5
     # The map is the identity outside the mesh, which the shift turns into places off the canvas.
     where = piecewise_map(_ZOOMED_MESH + _FAR_AWAY, placed, TRIANGLES, (working[1], working[0])) - _FAR_AWAY
-    layers = cv2.remap(layers, where, None, cv2.INTER_CUBIC)  # type: ignore[call-overload]
+    layers = cv2.remap(layers, where, None, cv2.INTER_CUBIC)
     layers = cv2.resize(layers, size.tolist(), interpolation=cv2.INTER_AREA if scale < ZOOM else cv2.INTER_LINEAR)
 
     change = np.ascontiguousarray(layers[..., :3])

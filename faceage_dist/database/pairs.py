@@ -13,6 +13,8 @@ from faceage_dist.models.morphable import Code
 
 _ENOUGH_PEOPLE = 5
 _MOST_LEGS = 4
+_MOST_WEIGHT = 2
+"""Of one person, against the last of the nearest few."""
 _SEARCHED_MODES = 10
 _PHOTOS_AN_AGE = 8
 
@@ -72,12 +74,17 @@ class Search:
         for codes, own in zip(self.encoding.deviations, self.like or (), strict=False):
             gaps = ((codes[firsts] - own)[:, :_SEARCHED_MODES] ** 2).sum(axis=1)
             distances += gaps / (gaps.mean() + 1e-9)
-        # Each further pair of one person counts as further away, so that nobody fills the subset.
+        # Each further pair of one person counts as further away, up to a limit, so that nobody fills the subset.
         order = np.argsort(distances, kind="stable")
         repeats = rank_within(people[firsts[order]])
-        chosen = order[np.argsort(distances[order] + np.log1p(repeats) * 2, kind="stable")[: self.count]]
+        costs = np.where(
+            repeats < max(self.count // _ENOUGH_PEOPLE, 1), distances[order] + 2 * np.log1p(repeats), np.inf
+        )
+        chosen = order[np.argsort(costs, kind="stable")[: min(self.count, np.isfinite(costs).sum())]]
         _, person, pairs_of = np.unique(people[firsts[chosen]], return_inverse=True, return_counts=True)
         weights = np.exp((distances.min() - distances[chosen]) / 3) / pairs_of[person] ** 0.75
+        shares = np.bincount(person, weights)
+        weights *= np.minimum(_MOST_WEIGHT * np.sort(shares)[-_ENOUGH_PEOPLE:][0] / shares, 1)[person]
         return Pairs((start, end), firsts[chosen], seconds[chosen], people[firsts[chosen]], weights / weights.sum())
 
 

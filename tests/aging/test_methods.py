@@ -59,11 +59,14 @@ def test_evolved_beats_local_mean_which_beats_global_mean(preset, tmp_path_facto
     assert (local < everyone).all()
 
 
-@pytest.mark.parametrize("method", METHODS)
+# `appearance` aims at the smallest change that reads as the age, and not at the true face.
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"appearance"}))
 @pytest.mark.parametrize(("source_age", "target_age"), [(4, 42.5), (50, 7)])
 def test_every_method_moves_toward_the_truth(database, method, source_age, target_age):
-    aged = errors(database, 101, source_age, target_age, UNFINISHED | {"method": method})
-    unchanged = errors(database, 101, source_age, target_age, UNFINISHED | {"shape_strength": 0, "texture_strength": 0})
+    aged, unchanged = (
+        np.mean([errors(database, person, source_age, target_age, UNFINISHED | given) for person in range(101, 105)], 0)
+        for given in ({"method": method}, {"shape_strength": 0, "texture_strength": 0})
+    )
     assert aged[0] < 0.8 * unchanged[0]
     assert aged[1] < unchanged[1]
 
@@ -102,12 +105,13 @@ def test_one_person_with_many_photos_does_not_fill_the_examples(tmp_path):
 
 
 def test_examples_can_be_chosen_and_barred(database):
-    def learned_from(*examples):
+    def learned_from(*examples, method="evolved"):
         subject = stranger(database, 101, 10, examples=examples)
-        record = age_subject(subject, 50, database, make_settings({"preset": "fast", "method": "evolved"})).record
+        record = age_subject(subject, 50, database, make_settings({"preset": "fast", "method": method})).record
         return {example["person"] for example in record["examples"]} | set(record["wrinkles_from"])
 
     assert learned_from("003", "5") == {"people/003", "people/005"}
+    assert learned_from("003", "5", method="prototype") == {"people/003", "people/005"}
     assert "people/003" in learned_from() - learned_from("not:003")
     assert learned_from("ethnicity=Asian") == {f"people/{person:03d}" for person in range(1, 25, 3)}
     with pytest.raises(InputError, match="nobody has smoker=yes"):

@@ -37,7 +37,8 @@ def given(generated_folder, generated_db):
 
 @pytest.fixture(scope="module")
 def result(photo, given, tmp_path_factory):
-    settings = make_settings({"gp.generations": 210, "gp.population": 12, "examples.modes": 2, "examples.pairs": 20})
+    small = {"gp.generations": 210, "gp.population": 12, "examples.modes": 2, "examples.pairs": 20}
+    settings = make_settings({"method": "evolved"} | small)
     out = tmp_path_factory.mktemp("aged")
     return age(photo, "50,4", alternatives=2, animate="mp4", settings=settings, out=out, **given)
 
@@ -120,7 +121,7 @@ def test_all_that_is_written_is_tagged_and_holds_no_location(result, html, pictu
 
 
 def test_the_command_adds_other_peoples_photos_and_a_gif_on_request(photo, given, tmp_path, pictures_in):
-    options = ["--points", given["points"], "--from", "10", "--db", given["db"], "--preset", "fast", "--to", "50"]
+    options = ["--points", given["points"], "--from", "10", "--db", given["db"], "--method", "local-mean", "--to", "50"]
     arguments = ["age", photo, *options, "--out", tmp_path, "--show-examples", "--animation-format", "gif"]
     printed = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
     assert "report.html" in printed and "ages.gif" in printed

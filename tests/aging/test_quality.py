@@ -1,0 +1,17 @@
+"""A fixed sample of FG-NET through the judges, to catch a fall in the quality of the default pictures."""
+
+import pytest
+
+from faceage_dist import evaluate_aging, import_photos
+
+
+@pytest.mark.real_photos
+def test_default_pictures_look_the_age_and_are_easier_to_recognise(real_data, tmp_path):
+    import_photos(real_data / "fgnet", tmp_path / "db", metadata=real_data / "fgnet" / "subjects.csv")
+    summary = evaluate_aging(tmp_path / "db", tmp_path / "run", pairs={"subjects": "odd", "sample": 80}, ray=False)
+    aged, unchanged = ({name: each["value"] for name, each in entry["metrics"].items()} for entry in summary["ranking"])
+    print(aged, unchanged)
+    assert summary["ranking"][0]["failed"] == 0
+    assert aged["age_error"] < 7.5
+    assert aged["rank1"] >= unchanged["rank1"]
+    assert aged["auc"] > unchanged["auc"] + 0.03
