@@ -44,6 +44,6 @@ def opened(browser, html):
 
 @pytest.fixture(scope="module")
 def browser():
-    """Not for the session: Playwright keeps an event loop running in this thread, which other tests would meet."""
+    """Module scope only: Playwright keeps an event loop running in this thread, which other tests would meet."""
     with chromium() as started:
         yield started

@@ -34,7 +34,21 @@ def command(photo, given, *arguments):
 
 
 def test_the_command_writes_pictures_a_strip_and_a_record(photo, given, tmp_path):
-    done = command(photo, given, "--to", "4,10,37.5", "--gender", "M", "--method", "evolved", "--seed", "7", "--out", tmp_path, "--json")
+    done = command(
+        photo,
+        given,
+        "--to",
+        "4,10,37.5",
+        "--gender",
+        "M",
+        "--method",
+        "evolved",
+        "--seed",
+        "7",
+        "--out",
+        tmp_path,
+        "--json",
+    )
     assert done.returncode == 0, done.stderr
     summary = json.loads(done.stdout)
     assert summary == json.loads((tmp_path / "result.json").read_text())
@@ -48,7 +62,9 @@ def test_the_command_writes_pictures_a_strip_and_a_record(photo, given, tmp_path
     assert last["examples"] and all(example["person"] != "people/001" for example in last["examples"])
     assert any("g0" in each["formula"] for each in last["evolutions"][0]["formulas"])
 
-    alone = age(photo, 37.5, gender="male", settings=make_settings({"seed": 7, "method": "evolved"}), workers=1, **given).faces[0]
+    alone = age(
+        photo, 37.5, gender="male", settings=make_settings({"seed": 7, "method": "evolved"}), workers=1, **given
+    ).faces[0]
     assert np.array_equal(Image.open(last["image"]), alone.pixels)
 
 

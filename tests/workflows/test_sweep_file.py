@@ -27,7 +27,7 @@ def read(tmp_path_factory):
 
 def test_the_examples_have_their_cells():
     counts = {path.stem: len(cells_of(read_sweep(path))) for path in (PROJECT / "examples").glob("*.toml")}
-    assert counts == {"localisation": 5, "ablation": 5, "strengths": 9, "gp-search": 24, "estimators": 4}
+    assert counts == {"localisation": 5, "ablation": 14, "strengths": 9, "gp-search": 24, "estimators": 4}
 
 
 def test_cells_combine_names_grid_and_draws_and_pool_their_seeds(read):
