@@ -26,6 +26,7 @@ Location = str | os.PathLike[str] | Folder
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_FEW_PHOTOS = 30
 _MAX_PHOTOS_TO_LEARN = 2000
 _PARALLEL_REQUESTS = 16
 
@@ -193,10 +194,16 @@ class Database:
         return frozenset(self.catalog.person[self.catalog.digest == content_digest(photo)].tolist())
 
     def rows_without(self, left_out: frozenset[str]) -> tuple[str, np.ndarray]:
-        """A tag for the names of caches, and the rows outside the folds that the people in `left_out` fall in."""
-        folds = sorted({fold_of(person) for person in left_out})
-        tag = "without-" + "".join(map(str, folds)) if folds else "all"
-        return tag, np.flatnonzero(~np.isin(self.catalog.fold, folds))
+        """A tag for the names of caches, and the rows outside the folds that the people in `left_out` fall in.
+
+        Where that would leave few photos of known age, only the people themselves go.
+        """
+        catalog, folds = self.catalog, sorted({fold_of(person) for person in left_out})
+        rows = np.flatnonzero(~np.isin(catalog.fold, folds))
+        if folds and np.isfinite(catalog.age[rows]).sum() < _FEW_PHOTOS:
+            theirs = np.isin(catalog.person, list(left_out))
+            return f"without-rows-{np.flatnonzero(theirs).tolist()}", np.flatnonzero(~theirs)
+        return "without-" + "".join(map(str, folds)) if folds else "all", rows
 
     def cached(self, name: str, compute: Callable[[], Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
         """The arrays of `compute()`, read-only, fitted once for this revision and this version of the package."""
