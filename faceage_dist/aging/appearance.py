@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceage_dist.aging.method import Change, Task
-from faceage_dist.database.estimators import appearance_of
+from faceage_dist.database.estimators import appearance_of, require_people
 from faceage_dist.faces.face import Face
 from faceage_dist.faces.markup import FACE_POINTS, similarity, with_head
 from faceage_dist.faces.tone import log_colour
@@ -29,7 +29,9 @@ class Photos:
 def photos_for(task: Task) -> Photos:
     model, rows, parameters = appearance_of(task.database, task.subject.left_out)
     usable, catalog = task.population.usable[rows], task.database.catalog
-    return Photos(model, parameters[usable], catalog.age[rows[usable]].astype(float), catalog.person[rows[usable]])
+    people = catalog.person[rows[usable]]
+    require_people(task.database, len(set(people)))
+    return Photos(model, parameters[usable], catalog.age[rows[usable]].astype(float), people)
 
 
 def appearance(task: Task) -> Change:

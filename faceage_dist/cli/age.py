@@ -61,7 +61,7 @@ def age(
         photo, to, source_age=source_age, gender=gender, ethnicity=ethnicity, points=points, face=face,
         exclude_subject=exclude_subject, also=[parse_other_photo(text) for text in also or []],
         relatives=[parse_other_photo(text) for text in relatives or []], keep_mask=keep_mask,
-        examples=examples.split(","), alternatives=alternatives, db=db, out=out or f"{photo.stem}-aged",
+        examples=examples, alternatives=alternatives, db=db, out=out or f"{photo.stem}-aged",
         animate=animation_format or ("mp4" if animate else None), show_examples=show_examples, settings=settings,
         ray=ray, address=address, workers=workers,
     )  # fmt: skip

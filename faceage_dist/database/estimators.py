@@ -37,14 +37,18 @@ def fit_estimator(database: Database, rows: np.ndarray, settings: EstimationSett
     sampled = _sampled_rows(database, settings)
     used = np.isin(sampled, rows)
     names, people = np.unique(database.catalog.person[sampled[used]], return_inverse=True)
-    if len(names) < LEAST_PEOPLE:
-        raise InputError(
-            f"{database.location}: learning what ages look like takes at least {LEAST_PEOPLE} other people of "
-            f"known age, and there are {len(names)}"
-        )
+    require_people(database, len(names))
     features = {name: values[used].astype(np.float32) for name, values in _sampled_features(database, settings).items()}
     ages = database.catalog.age[sampled[used]].astype(float)
     return Estimator(RECIPES[settings.estimator].fit(features, ages, people), settings)
+
+
+def require_people(database: Database, count: int) -> None:
+    if count < LEAST_PEOPLE:
+        raise InputError(
+            f"{database.location}: learning what ages look like takes at least {LEAST_PEOPLE} other people of "
+            f"known age, and there are {count}"
+        )
 
 
 def estimate_rows(database: Database, rows: np.ndarray, fitted: Estimator) -> np.ndarray:

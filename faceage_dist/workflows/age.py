@@ -14,7 +14,7 @@ from faceage_dist.database.store import Database
 from faceage_dist.errors import InputError
 from faceage_dist.runtime.executor import Executor, InProcess
 from faceage_dist.runtime.pool import open_executor
-from faceage_dist.runtime.progress import progress
+from faceage_dist.runtime.progress import progress, say
 from faceage_dist.runtime.threads import single_threaded
 from faceage_dist.settings import Settings
 from faceage_dist.workflows.age_outputs import AgeResult, check_outputs, write_result
@@ -56,7 +56,7 @@ def age(
     also: Sequence[OtherPhoto] = (),
     relatives: Sequence[OtherPhoto] = (),
     keep_mask: PhotoLike | None = None,
-    examples: Iterable[str] = (),
+    examples: str | Iterable[str] = (),
     alternatives: int = 0,
     db: str | Path | None = None,
     out: str | Path | None = None,
@@ -81,6 +81,8 @@ def age(
         database, photo, source_age=source_age, gender=gender, ethnicity=ethnicity, points=points, face=face,
         exclude_subject=exclude_subject, also=also, relatives=relatives, keep_mask=keep_mask, examples=examples,
     )  # fmt: skip
+    if subject.ethnicity and subject.ethnicity not in database.catalog.ethnicity:
+        say(f"Nobody in the database is {subject.ethnicity!r}, so the group has no effect; see `faceage db info`.")
     earlier_at = () if out is None else _shown_evolving(subject, targets)
     with open_executor(ray, address, workers) as executor:
         # On threads the ages of a strip run side by side; a Ray pool works inside each age in turn.
@@ -97,7 +99,9 @@ def age(
         faces, others = zip(*progress(outer.map(one_age, subject, targets), len(targets), "Aging"), strict=True)
     result = AgeResult(subject, list(faces), list(others), _summary(subject, faces, database, settings))
     if out is not None:
-        write_result(result, Path(out), animate, database if show_examples else None)
+        read = [keep_mask, *(other.photo for other in (*also, *relatives))]
+        inputs = [path for path in read if isinstance(path, str | Path)]
+        write_result(result, Path(out), animate, database if show_examples else None, inputs)
     return result
 
 

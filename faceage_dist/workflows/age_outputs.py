@@ -1,6 +1,7 @@
 """What `age` returns, and the files that it writes."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,9 @@ def check_outputs(out: str | Path | None, animate: str | None) -> None:
         raise InputError("an animation is written to a folder: give `out`")
 
 
-def write_result(result: AgeResult, out: Path, animate: str | None, examples_from: Database | None) -> None:
+def write_result(
+    result: AgeResult, out: Path, animate: str | None, examples_from: Database | None, inputs: Iterable[str | Path] = ()
+) -> None:
     """Write the pictures, the strip, the page and result.json, and put their paths in the result's summary."""
     subject, summary, files = result.subject, result.summary, {}
 
@@ -69,7 +72,7 @@ def write_result(result: AgeResult, out: Path, animate: str | None, examples_fro
             summary["animation"] = add(f"ages.{animate}", animation(shown, window, animate))
     finally:  # an animation that fails doesn't take the pictures with it
         add("result.json", json.dumps(summary, indent=1).encode())
-        write_outputs(out, files, inputs=[subject.photo.name])
+        write_outputs(out, files, inputs=[subject.photo.name, *inputs])
 
 
 def _keyframes(result: AgeResult) -> list[Keyframe]:

@@ -73,58 +73,63 @@ def load_subject(
     also: Sequence[OtherPhoto] = (),
     relatives: Sequence[OtherPhoto] = (),
     keep_mask: PhotoLike | None = None,
-    examples: Iterable[str] = (),
+    examples: str | Iterable[str] = (),
 ) -> Subject:
     photo, also = as_photo(photo), [replace(other, photo=as_photo(other.photo)) for other in also]
     left_out = database.recognise(photo).union(*(database.recognise(as_photo(other.photo)) for other in also))
     if exclude_subject:
         left_out |= {database.find_person(exclude_subject)}
-    gender = parse_gender(gender, photo.name)
-    source_age = None if source_age is None else parse_age(str(source_age), photo.name)
-    found = decompose(photo, face_points_of(database, photo, points, face))
-
-    interval = None
-    if source_age is None:
-        from faceage_dist.database.estimators import estimator
-
-        estimated, low, high = estimator(database, left_out).estimate(found)
-        source_age = Population(database, left_out).nearest_covered(round(estimated, 1))
-        interval = round(low, 1), round(high, 1)
+    chosen, barred = _wished(database, examples, left_out)
+    subject = _observed(database, OtherPhoto(photo, source_age, gender, points), left_out, face)
 
     kin = []
     for same_person, others in ((True, also), (False, relatives)):
         for other in others:
-            loaded = load_subject(
-                database,
-                other.photo,
-                source_age=other.age,
-                gender=gender if same_person else other.gender,
-                points=other.points,
-                exclude_subject=exclude_subject,
-            )
-            kin.append(Kin(loaded.face, loaded.age, loaded.gender, same_person))
+            seen = _observed(database, replace(other, gender=subject.gender) if same_person else other, left_out)
+            kin.append(Kin(seen.face, seen.age, seen.gender, same_person))
 
-    wishes = [wish.strip() for wish in examples if wish.strip()]
-    return Subject(
-        photo,
-        found,
-        source_age,
-        gender,
-        parse_ethnicity(ethnicity, photo.name),
-        left_out,
-        interval,
-        tuple(kin),
-        None if keep_mask is None else _keep_weights(as_photo(keep_mask), photo),
-        chosen=frozenset().union(*(_people(database, wish) for wish in wishes if not wish.startswith("not:"))),
-        barred=frozenset().union(*(_people(database, wish[4:]) for wish in wishes if wish.startswith("not:"))),
-    )
+    keep = None if keep_mask is None else _keep_weights(as_photo(keep_mask), photo)
+    group = parse_ethnicity(ethnicity, photo.name)
+    return replace(subject, ethnicity=group, kin=tuple(kin), keep=keep, chosen=chosen, barred=barred)
+
+
+def _observed(database: Database, given: OtherPhoto, left_out: frozenset[str], face: int | None = None) -> Subject:
+    """One photo's face and labels. A missing age is estimated without `left_out` or the person in the photo."""
+    photo = as_photo(given.photo)
+    left_out |= database.recognise(photo)
+    gender = parse_gender(given.gender, photo.name)
+    age = None if given.age is None else parse_age(str(given.age), photo.name)
+    found = decompose(photo, face_points_of(database, photo, given.points, face))
+    if age is not None:
+        return Subject(photo, found, age, gender, left_out=left_out)
+    from faceage_dist.database.estimators import estimator
+
+    estimated, low, high = estimator(database, left_out).estimate(found)
+    age = Population(database, left_out).nearest_covered(round(estimated, 1))
+    return Subject(photo, found, age, gender, left_out=left_out, age_interval=(round(low, 1), round(high, 1)))
 
 
 def _keep_weights(mask: Photo, photo: Photo) -> np.ndarray:
     if mask.pixels.shape != photo.pixels.shape:
         sizes = ["x".join(map(str, picture.pixels.shape[1::-1])) for picture in (mask, photo)]
         raise InputError(f"{mask.name}: the mask is {sizes[0]} pixels, but {photo.name} is {sizes[1]}")
-    return mask.pixels.max(axis=2) / np.float32(255)
+    weights = mask.pixels.max(axis=2) / np.float32(255)
+    if weights.min() == 1:
+        raise InputError(f"{mask.name}: the mask keeps every pixel; paint it white on black, not on transparency")
+    return weights
+
+
+def _wished(
+    database: Database, examples: str | Iterable[str], left_out: frozenset[str]
+) -> tuple[frozenset[str], frozenset[str]]:
+    """The people who are chosen, and those who are barred."""
+    parts = examples.split(",") if isinstance(examples, str) else examples
+    wishes = [part.strip() for part in parts if part.strip()]
+    chosen = frozenset().union(*(_people(database, wish) for wish in wishes if not wish.startswith("not:")))
+    barred = frozenset().union(*(_people(database, wish[4:]) for wish in wishes if wish.startswith("not:")))
+    if chosen and chosen.isdisjoint(database.catalog.person[Population(database, left_out, barred).usable]):
+        raise InputError(f"examples {','.join(wishes)}: everyone chosen is left out, barred or of unknown age")
+    return chosen, barred
 
 
 def _people(database: Database, wish: str) -> set[str]:

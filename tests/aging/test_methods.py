@@ -4,6 +4,7 @@ import pytest
 from faceage_dist import InputError, import_photos, make_settings, open_database
 from faceage_dist.aging.methods import METHODS
 from faceage_dist.aging.pipeline import age_subject
+from faceage_dist.database.catalog import fold_of
 from faceage_dist.faces.face import decompose
 from faceage_dist.faces.markup import face_mask
 from faceage_dist.faces.photo import Photo
@@ -95,6 +96,24 @@ def test_a_gap_in_the_ages_is_not_covered(tmp_path):
     database = database_of(tmp_path, 5, (4, 50))
     with pytest.raises(InputError, match="2 to 6 and 48 to 52"):
         age_subject(stranger(database, 101, 4), 20, database, make_settings())
+
+
+@pytest.mark.parametrize("method", ["prototype", "evolved"])
+def test_one_other_person_is_enough_even_in_the_fold_of_the_one_left_out(method, tmp_path):
+    other = next(number for number in range(2, 99) if fold_of(f"people/{number:03d}") == fold_of("people/001"))
+    settings, pictures = make_settings({"method": method}), []
+    for name, people, left_out in (("with", (1, other), "1"), ("without", (other,), None)):
+        database = database_of(tmp_path / name, people, (20, 45))
+        pictures.append(age_subject(stranger(database, 1, 20, exclude_subject=left_out), 45, database, settings).pixels)
+    assert np.array_equal(*pictures)
+
+
+def test_examples_that_leave_nobody_are_refused(database):
+    with pytest.raises(InputError, match="examples 001,002,not:2: everyone chosen is left out"):
+        stranger(database, 1, 10, exclude_subject="1", examples="001,002,not:2")
+    subject = stranger(database, 101, 10, examples=["not:source=people"])
+    with pytest.raises(InputError, match="other people of known age, and there are 0"):
+        age_subject(subject, 50, database, make_settings({"method": "appearance"}))
 
 
 def test_one_person_with_many_photos_does_not_fill_the_examples(tmp_path):

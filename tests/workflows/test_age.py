@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from faceage_dist import InputError, age, make_settings, open_database
+from faceage_dist import InputError, OtherPhoto, age, make_settings, open_database
 from faceage_dist.aging.pipeline import age_subject
 from faceage_dist.workflows.subjects import load_subject
+from tests.generated_faces import draw_person
 
 FAST = make_settings({"preset": "fast"})
 
@@ -91,6 +92,9 @@ def test_results_replace_earlier_results_but_never_a_file_of_the_user(photo, giv
     picture = Path(age(photo, 30, out=tmp_path, settings=FAST, gender="male", **given).summary["outputs"][0]["image"])
     with pytest.raises(InputError, match=r"age-30\.png: this file of yours"):
         age(picture, 30, out=tmp_path, settings=FAST, **given)
+    further = OtherPhoto(picture, 30, points=given["points"])
+    with pytest.raises(InputError, match=r"age-30\.png: this file of yours"):
+        age(photo, 30, also=[further], out=tmp_path, settings=FAST, **given)
     picture.write_bytes(b"retouched")
     with pytest.raises(InputError, match=r"age-30\.png: this file of yours"):
         age(photo, 30, out=tmp_path, settings=FAST, **given)
@@ -101,6 +105,27 @@ def test_a_missing_age_is_estimated_and_said_to_be(photo, given):
     summary = age(photo, 50, settings=FAST, **given | {"source_age": None}).summary
     assert summary["source_age_estimated"]
     assert abs(summary["source_age"] - 10) < 4
+
+
+def test_the_age_of_a_further_photo_is_estimated_without_the_subject(photo, given):
+    database, (pixels, points) = open_database(given["db"]), draw_person(1, 27)
+    subject = load_subject(database, photo, points=given["points"], also=[OtherPhoto(pixels, points=points)])
+    without, within = (load_subject(database, pixels, points=points, exclude_subject=who).age for who in ("1", None))
+    assert subject.kin[0].age == without != within
+
+
+def test_a_mask_painted_on_transparency_is_refused(photo, given, tmp_path):
+    mask = Image.new("RGBA", Image.open(photo).size)
+    mask.paste("white", (100, 100, 120, 120))
+    mask.save(tmp_path / "mask.png")
+    with pytest.raises(InputError, match=r"mask\.png: the mask keeps every pixel"):
+        age(photo, 30, keep_mask=tmp_path / "mask.png", **given)
+
+
+def test_a_group_that_the_database_lacks_is_pointed_out(photo, given, capsys):
+    for ethnicity, noted in (("Asian", False), ("asain", True)):
+        age(photo, 10, ethnicity=ethnicity, **given)
+        assert ("has no effect" in capsys.readouterr().err) == noted
 
 
 def test_ray_gives_the_same_pixels_also_when_an_actor_is_killed(photo, given, ray_executor):
