@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import zarr
 from PIL import Image
-from skimage.data import astronaut
+from skimage.data import astronaut, camera
 
 from faceage_dist.errors import InputError
 from faceage_dist.runtime.storage import Folder
@@ -183,11 +183,14 @@ def test_without_the_detector_rows_with_points_still_finish(batch, tmp_path, mon
     assert "faceage models fetch" in bare["error"] and given["status"] == "ok"
 
 
-def test_a_picture_without_a_face_fails_alone(batch, folder):
+def test_a_picture_without_a_face_and_a_profile_fail_alone(batch, folder):
     Image.fromarray(astronaut()).save(folder / "face.png")
     Image.new("RGB", (200, 200), "grey").save(folder / "wall.png")
-    _, table = batch("face.png,35,35", "wall.png,35,35", "face.png,35,35", header="photo,age,target_age")
-    assert [row["status"] for row in table] == ["ok", "failed", "ok"]
+    Image.fromarray(camera()).save(folder / "side.png")
+    rows = (f"{name}.png,35,35" for name in ("face", "wall", "side", "face"))
+    _, table = batch(*rows, header="photo,age,target_age")
+    assert [row["status"] for row in table] == ["ok", "failed", "failed", "ok"]
+    assert "side.png: the face is in profile" in table[2]["error"]
     assert "wall.png" in table[1]["error"] and "no face" in table[1]["error"].lower()
 
 
