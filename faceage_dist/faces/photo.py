@@ -45,7 +45,8 @@ def read_file(path: str | Path, max_bytes: int) -> bytes:
         with Path(path).open("rb") as file:
             if Path(path).stat().st_size > max_bytes:
                 raise InputError(f"{path}: the file is over the limit of {max_bytes >> 20:,} MiB")
-            return file.read(max_bytes)
+            # A bounded read reserves all of its bound, so only a pipe, whose size is unknown, gets one.
+            return file.read(-1 if Path(path).is_file() else max_bytes)
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: can't be read ({getattr(error, 'strerror', error)})") from error
 
