@@ -70,7 +70,7 @@ def age_batch(
     requests = list(read_requests(source, {name: str(value) for name, value in defaults.items() if value is not None}))
     single_threaded()
     database = open_database(db)
-    chosen = tuple(filter(None, map(str.strip, examples)))
+    chosen = tuple(filter(None, map(str.strip, examples.split(",") if isinstance(examples, str) else examples)))
     common = Common(database, settings, chosen, alternatives, thumbnail_height(len(requests)))
     pinned = {
         "database": database.revision,
