@@ -50,6 +50,10 @@ class Database:
         _check_not_erased(folder, state, head)
         return Database(folder, state)
 
+    def warm(self) -> "Database":
+        """This revision with whatever this process has read of it before, such as its catalog."""
+        return _unpickled(self.folder, self.state)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.folder, self.state)
 

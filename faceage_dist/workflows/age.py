@@ -76,7 +76,7 @@ def age(
     check_request(settings, alternatives)
     check_outputs(out, animate)
     single_threaded()
-    database = open_database(db)
+    database = open_database(db).warm()
     subject = load_subject(
         database, photo, source_age=source_age, gender=gender, ethnicity=ethnicity, points=points, face=face,
         exclude_subject=exclude_subject, also=also, relatives=relatives, keep_mask=keep_mask, examples=examples,

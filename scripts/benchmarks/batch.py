@@ -38,12 +38,12 @@ def write_manifest(folder: Path, count: int, targets: tuple[int, ...]) -> None:
         table.writerows((number, *row) for number, row in enumerate(islice(cycle(rows), count)))
 
 
-def batch_command(out: str, workers: int) -> list[str]:
-    options = ["--db", "faces.zarr", "--out", out, "--ray", "--workers", str(workers)]
+def batch_command(out: str, workers: int, method: str = "prototype") -> list[str]:
+    options = ["--db", "faces.zarr", "--out", out, "--ray", "--workers", str(workers), "--method", method]
     return [sys.executable, "-m", "faceage_dist", "batch", "manifest.csv", *options]
 
 
-def plain_loop(folder: Path) -> None:
+def plain_loop(folder: Path, method: str) -> None:
     """What a user would write without `batch`: the same pictures, with no arrays, records or resuming."""
     from faceage_dist.aging.pipeline import age_subject
     from faceage_dist.database.store import Database
@@ -56,7 +56,7 @@ def plain_loop(folder: Path) -> None:
     database = Database.open(folder / "faces.zarr")
     for row in csv.DictReader((folder / "manifest.csv").read_text().splitlines()):
         subject = load_subject(database, row["photo"], source_age=SOURCE_AGE, points=folder / row["points"])
-        aged = age_subject(subject, float(row["target_age"]), database, Settings())
+        aged = age_subject(subject, float(row["target_age"]), database, Settings(method=method))
         (folder / f"{row['id']}.png").write_bytes(encode_picture(aged.pixels, subject.photo.grey))
 
 
@@ -72,22 +72,25 @@ def _faces_a_second(pictures: Path) -> float:
 
 
 def run(quick: bool) -> list[Row]:
-    faces = 20 if quick else 200
+    return [row for method in ("prototype", "evolved") for row in compare(20 if quick else 200, method)]
+
+
+def compare(faces: int, method: str) -> list[Row]:
     with scratch_with_database() as folder:
-        loop_command = [sys.executable, "-m", __name__, str(folder)]
+        loop_command = [sys.executable, "-m", __name__, str(folder), method]
         write_manifest(folder, 1, (45,))
         _wall_seconds(loop_command)  # compiles the kernels and fills the database's caches
         write_manifest(folder, faces, (45, 60, 30, 12))
         loop = _wall_seconds(loop_command)
-        one, two = (_wall_seconds(batch_command(f"run{workers}", workers), folder) for workers in (1, 2))
+        one, two = (_wall_seconds(batch_command(f"run{workers}", workers, method), folder) for workers in (1, 2))
         rate_loop, rate_one, rate_two = (_faces_a_second(folder / name) for name in (".", "run1/images", "run2/images"))
     return [
-        Row(f"{faces} faces on one actor", one, "s", "a plain loop", loop, one / loop, "at most 1.1"),
+        Row(f"{method}: {faces} faces on one actor", one, "s", "a plain loop", loop, one / loop, "at most 1.1"),
         Row("a face on a warm actor", 1 / rate_one, "s", "a plain loop", 1 / rate_loop, rate_loop / rate_one),
-        Row(f"{faces} faces on two actors", two, "s", "one actor", one, one / two, "at least 1.8"),
+        Row(f"{method}: {faces} faces on two actors", two, "s", "one actor", one, one / two, "at least 1.8"),
         Row("two warm actors", rate_two, "faces/s", "one actor", rate_one, rate_two / rate_one),
     ]
 
 
 if __name__ == "__main__":
-    plain_loop(Path(sys.argv[1]))
+    plain_loop(Path(sys.argv[1]), sys.argv[2])

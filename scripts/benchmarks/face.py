@@ -24,25 +24,27 @@ from tests.generated_faces import draw_person, write_people
 TEN_AGES = "4,12,16,20,25,30,35,40,45,50"
 
 
-def command(*arguments: object, repeats: int = 2, **environment: str) -> tuple[float, float]:
-    """The wall seconds and the peak MiB of a Python process."""
-    peaks = []
-
-    def once() -> None:
-        process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, env=os.environ | environment
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError(f"{arguments} failed")
-        peaks.append(usage.ru_maxrss / 1024)
-
-    return seconds(once, repeats, time.perf_counter), max(peaks)
+# A child inherits the peak of the process that forked it, so a small one stands in between.
+PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"""
 
 
-def warm_face(db: object, size: int = 512, preset: str = "default") -> float:
+def python(*arguments: object, **environment: str) -> bytes:
+    return subprocess.check_output([sys.executable, *map(str, arguments)], env=os.environ | environment)
+
+
+def wall(*arguments: object, repeats: int = 2, **environment: str) -> float:
+    return seconds(lambda: python(*arguments, **environment), repeats, time.perf_counter)
+
+
+def peak_mebibytes(*arguments: object) -> float:
+    return float(python("-c", PEAK, sys.executable, *arguments))
+
+
+def warm_face(db: object, size: int = 512, method: str | None = None) -> float:
     pixels, points = draw_person(900, 8, size)
-    settings = make_settings({"preset": preset})
+    settings = make_settings({"method": method})
     return seconds(lambda: age(pixels, 30, source_age=8, gender="female", points=points, db=db, settings=settings))
 
 
@@ -65,14 +67,15 @@ def commands(db: object, folder: Path) -> Iterator[Row]:
     (folder / "face.pts").write_text(format_pts(points))
     faceage = ["-m", "faceage_dist"]
     aging = [*faceage, "age", folder / "face.png", "--points", folder / "face.pts", "--from", 8, "--db", db]
-    aging += ["--out", folder / "out", "--to"]
-    (one, memory), (ten, _) = command(*aging, 30), command(*aging, TEN_AGES)
-    yield Row("`faceage age`, one age", one, "s", target="about 3 s")
+    aging += ["--method", "evolved", "--out", folder / "out", "--to"]
+    one, ten, memory = wall(*aging, 30), wall(*aging, TEN_AGES), peak_mebibytes(*aging, 30)
+    yield Row("`faceage age --method evolved`, one age", one, "s", target="about 3 s")
     yield Row("its peak memory", memory, "MiB", target="1 GiB")
     yield Row("`faceage age`, ten ages", ten, "s", "one age", one, ten / one, "at most 4x")
-    cold, _ = command(*aging, 30, repeats=1, NUMBA_CACHE_DIR=str(folder / "numba"))
+    cold = wall(*aging, 30, repeats=1, NUMBA_CACHE_DIR=str(folder / "numba"))
     yield Row("`faceage age`, with compilation", cold, "s", target="30 s")
-    paper, memory = command(*aging, 25, "--preset", "paper", repeats=1)
+    aging += [25, "--preset", "paper"]
+    paper, memory = wall(*aging, repeats=1), peak_mebibytes(*aging)
     yield Row("`faceage age --preset paper`", paper, "s", target="about 10 s on two cores")
     yield Row("its peak memory", memory, "MiB", target="1 GiB")
     for arguments, imports in (
@@ -80,7 +83,7 @@ def commands(db: object, folder: Path) -> Iterator[Row]:
         (["jobs", "list"], "typer, rich.console"),
         (["db", "info", "--db", db], "typer, zarr"),
     ):
-        ours, peer = command(*faceage, *arguments, repeats=5)[0], command("-c", f"import {imports}", repeats=5)[0]
+        ours, peer = wall(*faceage, *arguments, repeats=5), wall("-c", f"import {imports}", repeats=5)
         name = " ".join(map(str, arguments[:2]))
         yield Row(f"`faceage {name}`", ours, "s", f"importing {imports}", peer, ours / peer, "at most 2x")
 
@@ -94,6 +97,7 @@ def run(quick: bool) -> list[Row]:
         small = warm_face(db)
         rows = [
             Row("a warm face, 512 x 512", small, "CPU s", target="0.5 s"),
+            Row("the same, evolved", warm_face(db, method="evolved"), "CPU s", target="0.5 s"),
             Row("a warm face that fills 12 megapixels", warm_face(db, 3464), "CPU s"),
         ]
         if large_db := os.environ.get("FACEAGE_BENCHMARK_LARGE_DB"):
