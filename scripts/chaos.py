@@ -21,7 +21,8 @@ from scripts.namespace_cluster import ADDRESSES, WORKERS, Cluster, check, namesp
 
 VICTIMS = ("actor", "node", "driver", "head")
 PATIENCE = 300
-BATCH = ("batch", "manifest.csv", "--db", "faces.zarr", "--out")
+# A slow method, or the batch would be over before the second kill.
+BATCH = ("batch", "manifest.csv", "--db", "faces.zarr", "--method", "evolved", "--set", "gp.generations=60", "--out")
 
 
 def differences(run: Path, reference: Path) -> list[str]:
@@ -70,7 +71,7 @@ def disturbed_run(cluster: Cluster, name: str, rows: int, victims: list[str], di
     """Run one batch, and take off `victims` those that were killed during it."""
     run = cluster.folder / name
     job = cluster.ask("head", "jobs", "submit", "--", *BATCH, name)["id"]
-    while victims and (host := strike(cluster, run, rows, victims[0], dice)):
+    while victims and pictures(run) < rows and (host := strike(cluster, run, rows, victims[0], dice)):
         victim = victims.pop(0)
         print(f"{name}: killed the {victim} ({host}) at {pictures(run)} of {rows} pictures", flush=True)
         if victim == "node":

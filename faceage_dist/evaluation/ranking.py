@@ -6,7 +6,7 @@ from typing import Any
 from faceage_dist.evaluation.bootstrap import Figures, difference, intervals
 
 UNCHANGED = "unchanged"
-_ALL_DIFFERENCES_UP_TO = 12
+_ALL_DIFFERENCES_UP_TO = 16
 _ERRORS = {"age_error": "age error", "mae": "mean absolute error", "landmark_error": "landmark error"}
 
 
