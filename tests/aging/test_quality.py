@@ -10,7 +10,6 @@ def test_default_pictures_look_the_age_and_are_easier_to_recognise(real_data, tm
     import_photos(real_data / "fgnet", tmp_path / "db", metadata=real_data / "fgnet" / "subjects.csv")
     summary = evaluate_aging(tmp_path / "db", tmp_path / "run", pairs={"subjects": "odd", "sample": 80}, ray=False)
     aged, unchanged = ({name: each["value"] for name, each in entry["metrics"].items()} for entry in summary["ranking"])
-    print(aged, unchanged)
     assert summary["ranking"][0]["failed"] == 0
     assert aged["age_error"] < 7.5
     assert aged["rank1"] >= unchanged["rank1"]
