@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from faceage_dist.aging.method import Task
-from faceage_dist.database.averages import averages
 from faceage_dist.faces.markup import face_mask
 from faceage_dist.faces.regions import DOWN, FEATURES, SKIN, grown, ramp, soft
 from faceage_dist.faces.tone import blur, tone_of
@@ -13,7 +12,7 @@ from faceage_dist.models.morphable import Traits
 
 _BAND_SIGMAS = (1.2, 3)
 _CLEAR_BANDS = np.array([0.073, 0.116])
-"""The mean size of each band around the features, in the clearest fifth of UTKFace's young adults."""
+"""The mean size of each band around the features, in a clear photo: 1.3 times the median of UTKFace's young adults."""
 _MOST_RESTORED = 1.5
 _USUAL_CONTRAST = 0.13
 _AROUND_FEATURES = grown(FEATURES, 3) & (DOWN > -12)
@@ -39,7 +38,7 @@ def restored_features(task: Task) -> Traits:
 
 def onto_own_features(task: Task, change: Traits) -> Traits:
     """`change` moved from the average face's brows, lids and folds toward the subject's, at the photo's contrast."""
-    average = averages(task.population, task.group, [task.subject.age])[0].traits.tone[..., 0]
+    average = task.usual_tone[..., 0]
     own, usual = (picture - blur(picture, 6) for picture in (_brightness(task), np.ascontiguousarray(average)))
     contrasts = [picture[SKIN | FEATURES].std() + 1e-4 for picture in (own, usual)]
     pair = [

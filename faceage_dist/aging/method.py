@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from faceage_dist.aging.subject import Subject
-from faceage_dist.database.averages import Group
+from faceage_dist.database.averages import Group, averages
 from faceage_dist.database.encoding import Encoding, encoding_of
 from faceage_dist.database.pairs import Pairs, Search
 from faceage_dist.database.population import Population
@@ -46,6 +46,11 @@ class Task:
         """How the subject differs from others of their age and gender, in the global face model."""
         subject = self.subject
         return self.encoding.deviation(subject.face, subject.age, subject.gender, subject.ethnicity)
+
+    @cached_property
+    def usual_tone(self) -> np.ndarray:
+        """The average tone of the subject's group at the subject's own age."""
+        return averages(self.population, self.group, [self.subject.age])[0].traits.tone
 
     @property
     def group(self) -> Group:

@@ -5,7 +5,6 @@ import numpy as np
 
 from faceage_dist.aging.method import Task
 from faceage_dist.aging.skin import Skin
-from faceage_dist.database.averages import averages
 from faceage_dist.faces.regions import BEARD, MOUTH, NOSTRILS, grown, ramp, soft
 from faceage_dist.faces.tone import blur_within, tone_of
 from faceage_dist.models.ages import growth
@@ -26,8 +25,7 @@ def rejuvenation(task: Task) -> float:
 def smoothed_skin(task: Task, skin: Skin) -> Traits:
     """Toward the average skin of the subject's own age, which the method's change then makes young."""
     subject, change = task.subject, Traits.none()
-    average = averages(task.population, task.group, [subject.age])[0].traits.tone
-    own = tone_of(subject.face.texture) - average
+    own = tone_of(subject.face.texture) - task.usual_tone
     lines, stubble = (
         own - blur_within(own, *around) for around in ((skin.bare, _FORM), (skin.bare * (1 - _BEARD), 14))
     )

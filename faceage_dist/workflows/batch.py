@@ -26,6 +26,7 @@ from faceage_dist.workflows.batch_manifest import Request, Role, read_requests
 from faceage_dist.workflows.batch_results import KIND, ROWS, BatchRow, listed_rows
 from faceage_dist.workflows.batch_worker import Common, Order, age_row
 from faceage_dist.workflows.databases import open_database
+from faceage_dist.workflows.subjects import parse_examples
 
 # Up to here, threads finish before Ray's actors would be warm.
 TINY_BATCH = 8
@@ -44,7 +45,7 @@ def age_batch(
     ethnicity: str | None = None,
     face: int | None = None,
     exclude_subject: str | None = None,
-    examples: Iterable[str] = (),
+    examples: str | Iterable[str] = (),
     alternatives: int = 0,
     db: str | Path | None = None,
     settings: Settings | None = None,
@@ -70,8 +71,7 @@ def age_batch(
     requests = list(read_requests(source, {name: str(value) for name, value in defaults.items() if value is not None}))
     single_threaded()
     database = open_database(db)
-    chosen = tuple(filter(None, map(str.strip, examples.split(",") if isinstance(examples, str) else examples)))
-    common = Common(database, settings, chosen, alternatives, thumbnail_height(len(requests)))
+    common = Common(database, settings, parse_examples(examples), alternatives, thumbnail_height(len(requests)))
     pinned = {
         "database": database.revision,
         "settings": settings.model_dump(),

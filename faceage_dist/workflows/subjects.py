@@ -40,6 +40,12 @@ def parse_other_photo(text: str) -> OtherPhoto:
     return OtherPhoto(path, parse_age(years, text), gender)
 
 
+def parse_examples(examples: str | Iterable[str]) -> tuple[str, ...]:
+    """Each wish by itself, from several or from text such as "002,not:007"."""
+    parts = examples.split(",") if isinstance(examples, str) else examples
+    return tuple(filter(None, map(str.strip, parts)))
+
+
 def as_photo(photo: PhotoLike) -> Photo:
     if not isinstance(photo, np.ndarray):
         return photo if isinstance(photo, Photo) else read_photo(photo)
@@ -123,8 +129,7 @@ def _wished(
     database: Database, examples: str | Iterable[str], left_out: frozenset[str]
 ) -> tuple[frozenset[str], frozenset[str]]:
     """The people who are chosen, and those who are barred."""
-    parts = examples.split(",") if isinstance(examples, str) else examples
-    wishes = [part.strip() for part in parts if part.strip()]
+    wishes = parse_examples(examples)
     chosen = frozenset().union(*(_people(database, wish) for wish in wishes if not wish.startswith("not:")))
     barred = frozenset().union(*(_people(database, wish[4:]) for wish in wishes if wish.startswith("not:")))
     if chosen and chosen.isdisjoint(database.catalog.person[Population(database, left_out, barred).usable]):
