@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceage_dist.database.population import Population, person_numbers
-from faceage_dist.database.sums import cell_sum, cells_of
+from faceage_dist.database.sums import cell_sum, cells_of, census_of
 from faceage_dist.faces.regions import ramp
 from faceage_dist.faces.tone import blur, symmetric, unfold
 from faceage_dist.models.ages import growth
@@ -49,12 +49,8 @@ class Average:
 def averages(population: Population, group: Group, ages: list[float]) -> list[Average]:
     """The average face at each of `ages`, all of one mix of sources and groups, so that they differ by age alone."""
     database, cells = population.database, cells_of(population.database)
-    catalog, rows = database.catalog, np.flatnonzero(population.usable)
-    _, first, cell_of, counts = np.unique(
-        cells.stratum[rows] * 1000 + cells.band[rows], return_index=True, return_inverse=True, return_counts=True
-    )
-    samples = rows[first]
-    stages = np.bincount(cell_of, growth(catalog.age[rows])) / counts
+    catalog, census = database.catalog, census_of(population)
+    samples, counts, stages = census.samples, census.counts, census.stages
     stratum_of = np.unique(cells.stratum[samples], return_inverse=True)[1]
     affinity = group.affinity(catalog.gender[samples], catalog.ethnicity[samples])
 
@@ -71,14 +67,15 @@ def averages(population: Population, group: Group, ages: list[float]) -> list[Av
         weights = _centred(affinity * closeness * (shared / mass + 1e-3)[stratum_of], offset, width)
         weights[weights < _NEGLIGIBLE * weights.max()] = 0
         per_photo = weights / weights.sum() / counts
-        used = per_photo[cell_of] > 0
-        shares, photos = per_photo[cell_of[used]], rows[used]
+        photos = np.flatnonzero(np.append(weights > 0, False)[census.cell])
+        shares = per_photo[census.cell[photos]]
         total = sum(
             np.multiply(cell_sum(population, cells.band[sample], cells.stratum[sample]), share, dtype=np.float32)
             for sample, share in zip(samples[weights > 0], per_photo[weights > 0], strict=True)
         )
-        traits = Traits(symmetric(np.tensordot(shares, database.geometry[photos], 1)), mean_tone(np.asarray(total)))
-        people = len(np.unique(person_numbers(database)[photos]))
+        geometry = np.tensordot(per_photo * counts, census.geometry, 1)
+        traits = Traits(symmetric(geometry), mean_tone(np.asarray(total)))
+        people = int(np.count_nonzero(np.bincount(person_numbers(database)[photos])))
         found.append(Average(traits, people, float(shares @ np.abs(catalog.age[photos] - age))))
     return found
 

@@ -9,8 +9,9 @@ import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import google_crc32c
@@ -20,62 +21,77 @@ from faceage_dist.database.revisions import CACHES, Revision, newest
 from faceage_dist.runtime.storage import Folder
 
 Arrays = dict[str, np.ndarray]
+Compute = Callable[[], Mapping[str, np.ndarray]]
 
 MEMORY_BYTES = 1 << 30
 MEMORY_ENTRIES = 256
 _ALIGNMENT = 64
 
-_remembered: OrderedDict[tuple[str, str, str], Arrays] = OrderedDict()
+
+class Held(NamedTuple):
+    arrays: Arrays
+    private_bytes: int
+    """None of a mapped file, which the processes of a machine share."""
+
+
+_remembered: OrderedDict[tuple[str, str, str], Held] = OrderedDict()
 _fitting: WeakValueDictionary[tuple[str, str, str], threading.RLock] = WeakValueDictionary()
 _guard = threading.Lock()
 
 
-def cached(folder: Folder, revision: Revision, name: str, compute: Callable[[], Mapping[str, np.ndarray]]) -> Arrays:
+def cached(folder: Folder, revision: Revision, name: str, compute: Compute) -> Arrays:
     """The read-only arrays of `compute()`, from memory or from the database if they are there."""
     key = (folder.url, revision.name, name)
     with _guard:
+        if held := _remembered.get(key):
+            _remembered.move_to_end(key)
+            return dict(held.arrays)
         fitting = _fitting.setdefault(key, threading.RLock())
     with fitting:
-        arrays = _remembered.get(key)
-        if arrays is None:
-            arrays = _stored(folder, revision, name, compute)
+        held = _remembered.get(key) or _stored(folder, revision, name, compute)
         with _guard:
-            is_new = key not in _remembered
-            _remembered[key] = arrays
-            _remembered.move_to_end(key)
-            while is_new and len(_remembered) > 1 and _over_budget():
+            _remembered[key] = held
+            while len(_remembered) > 1 and _over_budget():
                 _remembered.popitem(last=False)
-    return dict(arrays)
+    return dict(held.arrays)
 
 
 def _over_budget() -> bool:
-    held = sum(array.nbytes for arrays in _remembered.values() for array in arrays.values())
-    return held > MEMORY_BYTES or len(_remembered) > MEMORY_ENTRIES
+    private_bytes = sum(held.private_bytes for held in _remembered.values())
+    return private_bytes > MEMORY_BYTES or len(_remembered) > MEMORY_ENTRIES
 
 
-def _stored(folder: Folder, revision: Revision, name: str, compute: Callable[[], Mapping[str, np.ndarray]]) -> Arrays:
+def _stored(folder: Folder, revision: Revision, name: str, compute: Compute) -> Held:
     caches = folder / CACHES / revision.name
     checksum = hashlib.sha256(f"{version('faceage')} {name}".encode()).hexdigest()[:12]
     file = f"{re.sub('[^A-Za-z0-9]+', '-', name)[:80]}-{checksum}"
+    if held := _load(caches, file):
+        return held
+    with ExitStack() as turn:
+        with suppress(OSError):  # a database that is read-only or full still works
+            turn.enter_context(caches.turn(file))
+        if held := _load(caches, file):
+            return held
+        data = _pack(compute())
+        with suppress(OSError):
+            caches.create(file, data)  # never replaced: another machine may have it mapped
+            if newest(folder).erased > revision.number:  # someone in it was removed while this was being fitted
+                caches.delete()
+    return (caches.path and _load(caches, file)) or Held(_unpack(data), len(data))
+
+
+def _load(folder: Folder, name: str) -> Held | None:
+    """A damaged file is deleted."""
     with suppress(OSError):
         try:
-            return _unpack(_load(caches, file))
+            if folder.path is None:
+                data = folder.read(name)
+                return Held(_unpack(data), len(data))
+            with (folder.path / name).open("rb") as file:
+                return Held(_unpack(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), 0)
         except ValueError:
-            caches.delete(file)
-    data = _pack(compute())
-    with suppress(OSError):  # a database that is read-only or full still works
-        caches.create(file, data)  # never replaced: another machine may have it mapped
-        if newest(folder).erased > revision.number:  # someone in it was removed while this was being fitted
-            caches.delete()
-    return _unpack(data)
-
-
-def _load(folder: Folder, name: str) -> bytes | mmap.mmap:
-    """Mapped where it can be, so that the processes of one machine share one copy."""
-    if folder.path is None:
-        return folder.read(name)
-    with (folder.path / name).open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            folder.delete(name)
+    return None
 
 
 def _pack(arrays: Mapping[str, np.ndarray]) -> bytes:

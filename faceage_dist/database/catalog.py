@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -69,41 +69,43 @@ def fold_of(person: str) -> int:
     return zlib.crc32(person.encode()) % FOLDS
 
 
+def columns_of(rows: Sequence[CatalogRow]) -> dict[str, np.ndarray]:
+    """The arrays of a `Catalog`."""
+    people = [person_key(row) for row in rows]
+    texts = ("source", "name", "gender", "ethnicity", "digest", "points_origin")
+    return {column: np.array([getattr(row, column) for row in rows], str) for column in texts} | {
+        "person": np.array(people, str),
+        "fold": np.array(list(map(fold_of, people)), np.int8),
+        "age": np.array([float(row.age or "nan") for row in rows], float),
+        "grey": np.array([bool(row.grey) for row in rows], bool),
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class Catalog:
     """The catalog by column: each is an array with one value a photo."""
 
-    rows: Sequence[CatalogRow]
+    read_rows: Callable[[], list[CatalogRow]]
+    source: np.ndarray
+    name: np.ndarray
+    gender: np.ndarray
+    ethnicity: np.ndarray
+    digest: np.ndarray
+    points_origin: np.ndarray
+    person: np.ndarray
+    fold: np.ndarray
+    age: np.ndarray
+    """NaN where it is unknown."""
+    grey: np.ndarray
 
     def __len__(self) -> int:
-        return len(self.rows)
-
-    def _text(self, column: str) -> np.ndarray:
-        return np.array([getattr(row, column) for row in self.rows], str)
+        return len(self.age)
 
     @cached_property
-    def person(self) -> np.ndarray:
-        return np.array([person_key(row) for row in self.rows], str)
-
-    @cached_property
-    def fold(self) -> np.ndarray:
-        return np.array([fold_of(person) for person in self.person.tolist()], int)
-
-    @cached_property
-    def age(self) -> np.ndarray:
-        """NaN where it is unknown."""
-        return np.array([float(row.age or "nan") for row in self.rows], float)
-
-    @cached_property
-    def grey(self) -> np.ndarray:
-        return np.array([bool(row.grey) for row in self.rows], bool)
+    def rows(self) -> list[CatalogRow]:
+        """About 1 KB a photo in each process that asks, whereas the columns are shared."""
+        return self.read_rows()
 
     @cached_property
     def fields(self) -> list[dict[str, str]]:
-        return [json.loads(row.fields) for row in self.rows]
-
-    source = cached_property(lambda self: self._text("source"))
-    name = cached_property(lambda self: self._text("name"))
-    gender = cached_property(lambda self: self._text("gender"))
-    ethnicity = cached_property(lambda self: self._text("ethnicity"))
-    digest = cached_property(lambda self: self._text("digest"))
+        return [json.loads(row.fields) for row in self.read_rows()]

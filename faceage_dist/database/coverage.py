@@ -1,7 +1,6 @@
 """What a database covers, from its catalog alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -27,22 +26,21 @@ def coverage(catalog: Catalog) -> dict[str, Any]:
             "by_age": {_BANDS[band]: by_band[band] for band in sorted(by_band)},
         }
 
-    def grouped(values: Iterable[str]) -> dict[str, Any]:
+    def grouped(values: np.ndarray) -> dict[str, Any]:
         rows = defaultdict(list)
-        for row, value in enumerate(values):
+        for row, value in enumerate(values.tolist()):
             rows[value or "unknown"].append(row)
         return {value: counts(rows[value]) for value in sorted(rows, key=lambda value: (value == "unknown", value))}
 
-    ages_each = Counter(
-        person for person, _ in {(p, row.age) for p, row in zip(people, catalog.rows, strict=True) if row.age}
-    )
+    dated = set(zip(catalog.person[known].tolist(), catalog.age[known].tolist(), strict=True))
+    ages_each = Counter(person for person, _ in dated)
     return {
         **counts(list(range(len(catalog)))),
         "age_range": [catalog.age[known].min().item(), catalog.age[known].max().item()] if known.any() else None,
         "subjects_at_several_ages": sum(count > 1 for count in ages_each.values()),
         "grey": int(catalog.grey.sum()),
-        "points": dict(Counter(row.points_origin for row in catalog.rows)),
-        "sources": grouped(row.source for row in catalog.rows),
-        "genders": grouped(row.gender for row in catalog.rows),
-        "ethnicities": grouped(row.ethnicity for row in catalog.rows),
+        "points": dict(Counter(catalog.points_origin.tolist())),
+        "sources": grouped(catalog.source),
+        "genders": grouped(catalog.gender),
+        "ethnicities": grouped(catalog.ethnicity),
     }

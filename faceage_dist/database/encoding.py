@@ -1,6 +1,7 @@
 """The global face model of a database, and its photos encoded in it."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from faceage_dist.faces.tone import tone_of
 from faceage_dist.models.ages import growth
 from faceage_dist.models.morphable import Code, FaceModel, fit_face_model, shape_vectors, texture_vector
 from faceage_dist.models.pca import PCA
+from faceage_dist.runtime.progress import progress
 
 _FITTED_PHOTOS = 700
 _FEW_PAIRED = 40
-_BLOCK = 128
+_PARTS = ("shape", "texture")
 _STAGES = np.linspace(growth(0), growth(120), 36)
 _GENDERS = ["", "female", "male"]
 
@@ -26,11 +28,26 @@ class Encoding:
 
     population: Population
     model: FaceModel
-    rows: np.ndarray
-    """The photos of people who have several."""
-    deviations: Code
-    trends: Code
-    """(gender, stage, mode)."""
+
+    @cached_property
+    def _encoded(self) -> dict[str, np.ndarray]:
+        """Only for those who ask, as it reads every photo."""
+        tag = self.population.database.rows_without(self.population.left_out)[0]
+        return self.population.database.cached(f"face-codes-{tag}", lambda: _encode(self.population, self.model))
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The photos of people who have several."""
+        return self._encoded["rows"]
+
+    @property
+    def deviations(self) -> Code:
+        return self._encoded["shape_deviation"], self._encoded["texture_deviation"]
+
+    @property
+    def trends(self) -> Code:
+        """(gender, stage, mode)."""
+        return self._encoded["shape_trend"], self._encoded["texture_trend"]
 
     def deviation(self, face: Face, age: float, gender: str, ethnicity: str) -> Code:
         database, left_out = self.population.database, self.population.left_out
@@ -42,49 +59,7 @@ class Encoding:
 
 def encoding_of(population: Population) -> Encoding:
     """The model is fitted without the folds of the people left out; the others in those folds are still encoded."""
-    database, catalog = population.database, population.database.catalog
-    tag, outside = database.rows_without(population.left_out)
-
-    def vectors(rows: np.ndarray) -> np.ndarray:
-        blocks = (rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK))
-        return np.array(
-            [
-                vector(row, texture[..., :3])
-                for block in blocks
-                for row, texture in zip(block, database.textures(block), strict=True)
-            ]
-        )
-
-    def vector(row: int, texture: np.ndarray) -> np.ndarray:
-        if catalog.grey[row]:
-            texture = in_colour(database, population.left_out, texture, catalog.ethnicity[row])
-        return texture_vector(tone_of(texture))
-
-    def compute() -> dict[str, np.ndarray]:
-        paired, aged = paired_rows(database), outside[np.isfinite(catalog.age[outside])]
-        pool = np.intersect1d(paired, aged)
-        fitted = sample(database, pool if len(pool) >= _FEW_PAIRED else aged, _FITTED_PHOTOS)
-        shapes, textures = shape_vectors(database.geometry[fitted]), vectors(fitted)
-        model = fit_face_model(shapes, textures, growth(catalog.age[fitted]))
-        rest = np.setdiff1d(paired, fitted)
-        blocks = [rest[start : start + _FITTED_PHOTOS] for start in range(0, len(rest), _FITTED_PHOTOS)]
-        coded = [model.project(shapes, textures)]
-        coded += [model.project(shape_vectors(database.geometry[block]), vectors(block)) for block in blocks]
-        rows = np.concatenate([fitted, rest])
-        stages = growth(catalog.age[rows])
-        kinds = np.searchsorted(_GENDERS, catalog.gender[rows].tolist())
-        known, places = np.isin(rows, aged), np.argsort(rows)[np.isin(np.sort(rows), paired)]
-        arrays = {"rows": paired, "opening": model.opening}
-        for part, pca, codes in zip(
-            ("shape", "texture"), (model.shape, model.texture), zip(*coded, strict=True), strict=True
-        ):
-            code = np.concatenate(codes)
-            trend = _trend(code[known], stages[known], kinds[known])
-            arrays |= {f"{part}_{key}": np.atleast_1d(value) for key, value in asdict(pca).items()}
-            arrays |= {f"{part}_trend": trend, f"{part}_deviation": (code - _along(trend, stages, kinds))[places]}
-        return arrays
-
-    stored = database.cached(f"face-model-{tag}", compute)
+    stored = _fitted(population)
     shape, texture = (
         PCA(
             stored[f"{part}_mean"],
@@ -92,15 +67,61 @@ def encoding_of(population: Population) -> Encoding:
             stored[f"{part}_variances"],
             float(stored[f"{part}_total_variance"][0]),
         )
-        for part in ("shape", "texture")
+        for part in _PARTS
     )
-    return Encoding(
-        population,
-        FaceModel(shape, texture, stored["opening"]),
-        stored["rows"],
-        (stored["shape_deviation"], stored["texture_deviation"]),
-        (stored["shape_trend"], stored["texture_trend"]),
-    )
+    return Encoding(population, FaceModel(shape, texture, stored["opening"]))
+
+
+def _fitted(population: Population) -> dict[str, np.ndarray]:
+    """The model's arrays, and the `rows` that it was fitted on with their codes."""
+    database, catalog = population.database, population.database.catalog
+    tag, outside = database.rows_without(population.left_out)
+
+    def compute() -> dict[str, np.ndarray]:
+        aged = outside[np.isfinite(catalog.age[outside])]
+        pool = np.intersect1d(paired_rows(database), aged)
+        rows = sample(database, pool if len(pool) >= _FEW_PAIRED else aged, _FITTED_PHOTOS)
+        vectors = _vectors(population, rows)
+        model = fit_face_model(*vectors, growth(catalog.age[rows]))
+        arrays = {"rows": rows, "opening": model.opening}
+        for part, pca, codes in zip(_PARTS, (model.shape, model.texture), model.project(*vectors), strict=True):
+            arrays |= {f"{part}_{key}": np.atleast_1d(value) for key, value in asdict(pca).items()}
+            arrays[f"{part}_codes"] = codes
+        return arrays
+
+    return database.cached(f"face-modes-{tag}", compute)
+
+
+def _encode(population: Population, model: FaceModel) -> dict[str, np.ndarray]:
+    database, catalog = population.database, population.database.catalog
+    fitted, paired = _fitted(population), paired_rows(database)
+    rest = np.setdiff1d(paired, fitted["rows"])
+    blocks = [rest[start : start + _FITTED_PHOTOS] for start in range(0, len(rest), _FITTED_PHOTOS)]
+    coded = [(fitted["shape_codes"], fitted["texture_codes"])]
+    coded += [model.project(*_vectors(population, block)) for block in progress(blocks, len(blocks), "Encoding faces")]
+    rows = np.concatenate([fitted["rows"], rest])
+    stages = growth(catalog.age[rows])
+    kinds = np.searchsorted(_GENDERS, catalog.gender[rows].tolist())
+    known = np.isin(rows, database.rows_without(population.left_out)[1])
+    places = np.argsort(rows)[np.isin(np.sort(rows), paired)]
+    arrays = {"rows": paired}
+    for part, codes in zip(_PARTS, zip(*coded, strict=True), strict=True):
+        code = np.concatenate(codes)
+        trend = _trend(code[known], stages[known], kinds[known])
+        arrays |= {f"{part}_trend": trend, f"{part}_deviation": (code - _along(trend, stages, kinds))[places]}
+    return arrays
+
+
+def _vectors(population: Population, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    database, catalog = population.database, population.database.catalog
+
+    def vector(row: int, texture: np.ndarray) -> np.ndarray:
+        if catalog.grey[row]:
+            texture = in_colour(database, population.left_out, texture, catalog.ethnicity[row])
+        return texture_vector(tone_of(texture))
+
+    textures = [vector(row, texture[..., :3]) for row, texture in zip(rows, database.each_texture(rows), strict=True)]
+    return shape_vectors(database.geometry[rows]), np.array(textures)
 
 
 def paired_rows(database: Database) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Age estimators and the appearance model, fitted on a database's photos."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def fit_estimator(database: Database, rows: np.ndarray, settings: EstimationSett
     used = np.isin(sampled, rows)
     names, people = np.unique(database.catalog.person[sampled[used]], return_inverse=True)
     require_people(database, len(names))
-    features = {name: values[used].astype(np.float32) for name, values in _sampled_features(database, settings).items()}
+    features = {name: values[used] for name, values in _sampled_features(database, settings).items()}
     ages = database.catalog.age[sampled[used]].astype(float)
     return Estimator(RECIPES[settings.estimator].fit(features, ages, people), settings)
 
@@ -73,11 +74,11 @@ def _sampled_rows(database: Database, settings: EstimationSettings) -> np.ndarra
 
 
 def _sampled_features(database: Database, settings: EstimationSettings) -> Features:
-    """Each row depends on its own photo alone, so every fold shares them."""
+    """Each row depends on its own photo alone, so every fold shares them. They are float16."""
 
     def compute() -> Features:
         rows = _sampled_rows(database, settings)
-        blocks = progress(described(database, rows, settings), -(-len(rows) // _BLOCK), "measuring faces")
+        blocks = progress(described(database, rows, settings), -(-len(rows) // _BLOCK), "Measuring faces")
         halved = [{name: values.astype(np.float16) for name, values in block.items()} for block in blocks]
         return {name: np.concatenate([block[name] for block in halved]) for name in halved[0]}
 
@@ -87,9 +88,8 @@ def _sampled_features(database: Database, settings: EstimationSettings) -> Featu
 def described(database: Database, rows: np.ndarray, settings: EstimationSettings) -> Iterator[Features]:
     """The features of `rows`, a block at a time."""
     describe, greys = RECIPES[settings.estimator].describe, database.catalog.grey
-    for start in range(0, len(rows), _BLOCK):
-        block = rows[start : start + _BLOCK]
-        yield stacked(
-            describe(database.geometry[row], texture, settings.grey or greys[row])
-            for row, texture in zip(block, database.textures(block), strict=True)
-        )
+    faces = (
+        describe(database.geometry[row], texture, settings.grey or greys[row])
+        for row, texture in zip(rows, database.each_texture(rows), strict=True)
+    )
+    return (stacked(islice(faces, _BLOCK)) for _ in range(0, len(rows), _BLOCK))

@@ -16,7 +16,7 @@ def export(database: Database, out: Folder) -> None:
     if out.list() or (out.path and out.path.is_file()):
         raise InputError(f"{out}: this already holds files; export to a new folder")
     manifest, taken = [], set()
-    for index, row in enumerate(progress(database.catalog.rows, len(database), "Exporting")):
+    for index, row in enumerate(progress(database.read_rows(), len(database), "Exporting")):
         name = re.sub(r"[^\w.-]", "_", row.name.rpartition("/")[2])[-55:].lstrip(".-") or "photo"
         while name.casefold() in taken:
             name = f"{index}-{name}"

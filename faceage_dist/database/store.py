@@ -1,6 +1,7 @@
 """A database, read at one revision."""
 
 import os
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from faceage_dist.database.catalog import Catalog, fold_of, read_catalog
+from faceage_dist.database.catalog import Catalog, CatalogRow, columns_of, fold_of, person_key, read_catalog
 from faceage_dist.database.labels import comparable_id
 from faceage_dist.database.revisions import Revision, newest, number_of, read_revision
 from faceage_dist.database.segments import ROW_SHAPES, Segment
@@ -29,6 +30,7 @@ Result = TypeVar("Result")
 _FEW_PHOTOS = 30
 _MAX_PHOTOS_TO_LEARN = 2000
 _PARALLEL_REQUESTS = 16
+_TEXTURES_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -110,16 +112,23 @@ class Database:
         with self._reading():
             return read(self.segments[index], int(row - self._starts[index]))
 
+    def read_rows(self) -> list[CatalogRow]:
+        parts = self._each(lambda part: read_catalog(self.folder, part), self.state.parts)
+        return [row for rows in parts for row in rows]
+
     @cached_property
     def catalog(self) -> Catalog:
-        parts = self._each(lambda part: read_catalog(self.folder, part), self.state.parts)
-        return Catalog([row for rows in parts for row in rows])
+        return Catalog(self.read_rows, **self.cached("catalog", lambda: columns_of(self.read_rows())))
 
     @cached_property
     def geometry(self) -> np.ndarray:
         """(n, P, 2) float32, in the canvas's frame."""
-        parts = self._each(lambda segment: segment.array("geometry")[:], self.segments)
-        return np.concatenate([np.empty((0, *ROW_SHAPES["geometry"]), np.float32), *parts])
+
+        def join() -> dict[str, np.ndarray]:
+            parts = self._each(lambda segment: segment.array("geometry")[:], self.segments)
+            return {"geometry": np.concatenate([np.empty((0, *ROW_SHAPES["geometry"]), np.float32), *parts])}
+
+        return self.cached("geometry", join)["geometry"]
 
     def textures(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
         """(k, H, W, 4) uint8: RGB, and 255 where the photo covers the texture."""
@@ -131,13 +140,18 @@ class Database:
         self._each(fill, range(len(rows)))
         return textures
 
+    def each_texture(self, rows: Sequence[int] | np.ndarray) -> Iterator[np.ndarray]:
+        """The same one by one, with few in memory."""
+        for start in range(0, len(rows), _TEXTURES_AT_ONCE):
+            yield from self.textures(rows[start : start + _TEXTURES_AT_ONCE])
+
     def photo_file(self, row: int) -> bytes:
         return self._read(row, Segment.photo)
 
     def photo(self, row: int) -> "Photo":
         from faceage_dist.faces.photo import decode_photo
 
-        return decode_photo(self.photo_file(row), self.catalog.rows[row].name)
+        return decode_photo(self.photo_file(row), str(self.catalog.name[row]))
 
     def face_points(self, row: int) -> np.ndarray:
         """(68, 2), in the photo."""
@@ -150,7 +164,7 @@ class Database:
     @cached_property
     def conversions(self) -> dict[int, np.ndarray]:
         """The learned markups, by their number of points."""
-        paired = [index for index, row in enumerate(self.catalog.rows) if row.points_origin == "paired"]
+        paired = np.flatnonzero(self.catalog.points_origin == "paired").tolist()
 
         def learn() -> dict[str, np.ndarray]:
             from faceage_dist.faces.conversion import learn_conversion
@@ -167,23 +181,21 @@ class Database:
 
         return {int(count): matrix for count, matrix in self.cached("conversions", learn).items()} if paired else {}
 
-    @cached_property
-    def _people_by_id(self) -> dict[str, set[str]]:
-        people = defaultdict(set)
-        for row, person in zip(self.catalog.rows, self.catalog.person.tolist(), strict=True):
-            subject = comparable_id(person.partition("/")[2])
-            names = [subject] if row.subject else [subject, row.name, row.name.rpartition("/")[2]]
-            for name in names:
-                people[name].add(person)
-                people[f"{row.source}/{name}"].add(person)
-        return dict(people)
+    def _people_called(self, name: str) -> list[str]:
+        def index() -> dict[str, np.ndarray]:
+            known = {(name, person_key(row)) for row in self.read_rows() for name in _names_of(row)}
+            names, people = np.array(sorted(known), str).reshape(-1, 2).T
+            return {"names": names, "people": people}
+
+        names, people = self.cached("names", index).values()
+        return people[bisect_left(names, name) : bisect_right(names, name)].tolist()
 
     def find_person(self, text: str) -> str:
         """The key of the person that `source/id`, a bare id, or the name of a photo without a subject means."""
         source, _, subject = text.strip().partition("/")
-        qualified = self._people_by_id.get(f"{source}/{comparable_id(subject)}", ())
-        found = sorted(person for person in qualified if person.startswith(f"{source}/"))
-        found = found or sorted(self._people_by_id.get(comparable_id(text.strip()), ()))
+        qualified = self._people_called(f"{source}/{comparable_id(subject)}")
+        found = [person for person in qualified if person.startswith(f"{source}/")]
+        found = found or self._people_called(comparable_id(text.strip()))
         if len(found) > 1:
             raise InputError(f"subject {text!r} is ambiguous in {self.location}: write one of {', '.join(found[:8])}")
         if not found:
@@ -214,6 +226,13 @@ class Database:
         from faceage_dist.database.caches import cached
 
         return cached(self.folder, self.state, name, compute)
+
+
+def _names_of(row: CatalogRow) -> list[str]:
+    """What a user may call the person in a photo."""
+    subject = comparable_id(person_key(row).partition("/")[2])
+    names = [subject] if row.subject else [subject, row.name, row.name.rpartition("/")[2]]
+    return [*names, *(f"{row.source}/{name}" for name in names)]
 
 
 def _check_not_erased(folder: Folder, state: Revision, head: Revision) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from faceage_dist.database.population import Population
 from faceage_dist.database.store import Database
-from faceage_dist.faces.markup import CANVAS
+from faceage_dist.faces.markup import CANVAS, REFERENCE
 from faceage_dist.faces.quality import photo_quality
 from faceage_dist.faces.tone import HALF, fold, fringe, tone_of
 from faceage_dist.models.ages import growth
@@ -18,7 +18,7 @@ from faceage_dist.models.ages import growth
 _UNIT = 512
 _BAND_WIDTH = 0.1
 _MOST_GROUPS = 12
-_BLOCK = 128
+_FINE_UNIT = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,47 @@ def cells_of(database: Database) -> Cells:
     return Cells(**database.cached("cells", compute))
 
 
+@dataclass(frozen=True)
+class Census:
+    """A population by cell, for the cells that hold any of its photos."""
+
+    cell: np.ndarray
+    """Each row's cell, or -1 if it is not in the population."""
+    samples: np.ndarray
+    """A row of each cell."""
+    counts: np.ndarray
+    stages: np.ndarray
+    geometry: np.ndarray
+    """Like `stages`, each cell's mean."""
+
+
+def census_of(population: Population) -> Census:
+    """The whole database's totals less those of the people left out, so that its size hardly matters."""
+    database = population.database
+
+    def totals(cell: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        stages, geometry = growth(database.catalog.age[rows]), database.geometry[rows].reshape(-1, REFERENCE.size)
+        summed = np.zeros((cell.max() + 1, 1 + REFERENCE.size), np.int64)
+        np.add.at(summed, cell[rows], np.rint(np.c_[stages, geometry] * _FINE_UNIT).astype(np.int64))
+        return summed
+
+    def compute() -> dict[str, np.ndarray]:
+        cells = cells_of(database)
+        cell, rows = np.full(len(database), -1), np.flatnonzero(cells.band >= 0)
+        _, first, cell[rows] = np.unique(cells.stratum[rows] * 1000 + cells.band[rows], True, True)
+        return {"cell": cell, "samples": rows[first], "counts": np.bincount(cell[rows]), "totals": totals(cell, rows)}
+
+    cell, samples, counts, summed = database.cached("census", compute).values()
+    gone = np.flatnonzero(~population.usable & (cell >= 0))
+    counts, samples = counts - np.bincount(cell[gone], minlength=len(counts)), samples.copy()
+    held = counts > 0
+    for number in np.flatnonzero(held & ~population.usable[samples]):
+        samples[number] = np.argmax(population.usable & (cell == number))
+    means = (summed - totals(cell, gone))[held] / _FINE_UNIT / counts[held, None]
+    cell = np.where(population.usable, (np.cumsum(held) - 1)[cell], -1)
+    return Census(cell, samples[held], counts[held], means[:, 0], means[:, 1:].reshape(-1, *REFERENCE.shape))
+
+
 def contribution(texture: np.ndarray, grey: bool) -> np.ndarray:
     """What a stored texture adds to a sum, folded: three tones, then its weights for brightness and for colour."""
     tone = tone_of(texture[..., :3])
@@ -62,11 +103,9 @@ def band_summary(database: Database, band: int) -> dict[str, np.ndarray]:
         strata, places = np.unique(cells.stratum[rows], return_inverse=True)
         sums = np.zeros((len(strata), CANVAS[0], HALF, 5), np.int32)
         quality = []
-        for start in range(0, len(rows), _BLOCK):
-            block = rows[start : start + _BLOCK]
-            for row, place, texture in zip(block, places[start:], database.textures(block), strict=False):
-                sums[place] += contribution(texture, database.catalog.grey[row])
-                quality.append(photo_quality(texture))
+        for row, place, texture in zip(rows, places, database.each_texture(rows), strict=True):
+            sums[place] += contribution(texture, database.catalog.grey[row])
+            quality.append(photo_quality(texture))
         measures, lines = (np.array(part, np.float32) for part in zip(*quality, strict=True))
         return {"strata": strata, "sums": sums, "rows": rows, "quality": measures, "lines": lines}
 

@@ -43,7 +43,13 @@ def prepare_judges() -> None:
 
 
 class Judges:
-    """Cheap to make and to pickle: a process loads each net once, on first use."""
+    """They carry the identity net's weights, so that the actors of a machine share one copy in Ray's object store."""
+
+    def __init__(self) -> None:
+        self._identity_net = _identity_net()
+
+    def read(self, pixels: np.ndarray, face_points: np.ndarray) -> tuple[float, np.ndarray]:
+        return self.age(pixels, face_points), self.identity(pixels, face_points)
 
     def age(self, pixels: np.ndarray, face_points: np.ndarray) -> float:
         chip = face_chip(pixels, face_points, size=64, padding=0.2)
@@ -53,7 +59,7 @@ class Judges:
 
     def identity(self, pixels: np.ndarray, face_points: np.ndarray) -> np.ndarray:
         """A (128,) embedding. Photos of one adult are usually less than 0.6 apart."""
-        return _identity_net()(face_chip(pixels, face_points, size=150, padding=0.25))
+        return self._identity_net(face_chip(pixels, face_points, size=150, padding=0.25))
 
 
 def face_chip(pixels: np.ndarray, face_points: np.ndarray, size: int, padding: float) -> np.ndarray:

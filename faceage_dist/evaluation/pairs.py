@@ -66,3 +66,9 @@ def select_pairs(catalog: "Catalog", choice: PairChoice) -> list[Pair]:
         lots = [stable_hash(catalog.digest[earlier] + catalog.digest[later]) for earlier, later in pairs]
         pairs = pairs[np.argsort(np.array(lots, np.uint64))[: choice.sample]]
     return sorted(map(Pair._make, (pairs[:, ::-1] if choice.backward else pairs).tolist()))
+
+
+def folds_first(catalog: "Catalog", pairs: list[Pair]) -> list[Pair]:
+    """Led by one pair of each fold, so that workers fit the folds' models side by side and not in turn."""
+    leaders = {catalog.fold[pair.source]: pair for pair in reversed(pairs)}
+    return list(dict.fromkeys([*sorted(leaders.values()), *pairs]))

@@ -1,5 +1,7 @@
 """Score one aged picture against the true photo of that person at the target age."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,8 +25,9 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Readings:
-    """What the judges read in the real photos of people with pairs."""
+    """What the judges read in real photos."""
 
+    judges: Judges
     rows: np.ndarray
     """(n,) database rows, ascending."""
     ages: np.ndarray
@@ -33,28 +36,30 @@ class Readings:
     """(people, most photos): the rows of the people whom a picture may be mistaken for, repeated to one length."""
 
 
-def read_real_photos(database: Database, executor: Executor | None = None) -> Readings:
-    people = rows_by_person(database.catalog)
-    rows = np.sort(np.concatenate(list(people.values())))
+def read_real_photos(
+    database: Database, executor: Executor | None = None, pairs: Sequence[Pair] | None = None
+) -> Readings:
+    """The readings of the gallery, and of the photos of `pairs`: by default, of everyone who has photos at two ages."""
+    people, judges = rows_by_person(database.catalog), Judges()
+    chosen = [people[person] for person in sorted(people, key=stable_hash)[:GALLERY_SIZE]]
+    gallery = np.array([np.resize(own, max(map(len, chosen))) for own in chosen])
+    rows = np.union1d(gallery, np.concatenate(list(people.values())) if pairs is None else pairs)
 
     def judge_all() -> dict[str, np.ndarray]:
         pool = executor or InProcess()
         tasks = [rows[start : start + _PHOTOS_A_TASK] for start in range(0, len(rows), _PHOTOS_A_TASK)]
-        done = progress(pool.map(_judge_rows, pool.share(database), tasks), len(tasks), "Judging the real photos")
+        judged = pool.map(_judge_rows, pool.share((database, judges)), tasks)
+        done = progress(judged, len(tasks), "Judging the real photos")
         ages, identities = zip(*(reading for readings in done for reading in readings), strict=True)
         return {"ages": np.array(ages), "identities": np.array(identities)}
 
-    chosen = [people[person] for person in sorted(people, key=stable_hash)[:GALLERY_SIZE]]
-    gallery = np.array([np.resize(own, max(map(len, chosen))) for own in chosen])
-    return Readings(rows, gallery=gallery, **database.cached("judges", judge_all))
+    name = f"judges-{hashlib.sha256(rows.tobytes()).hexdigest()[:16]}"
+    return Readings(judges, rows, gallery=gallery, **database.cached(name, judge_all))
 
 
-def _judge_rows(database: Database, rows: np.ndarray) -> list[tuple[float, np.ndarray]]:
-    return [_judge(database.photo(row).pixels, database.face_points(row)) for row in rows.tolist()]
-
-
-def _judge(pixels: np.ndarray, face_points: np.ndarray) -> tuple[float, np.ndarray]:
-    return Judges().age(pixels, face_points), Judges().identity(pixels, face_points)
+def _judge_rows(shared: tuple[Database, Judges], rows: np.ndarray) -> list[tuple[float, np.ndarray]]:
+    database, judges = shared
+    return [judges.read(database.photo(row).pixels, database.face_points(row)) for row in rows.tolist()]
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,9 @@ class Scorer:
         # From the picture itself, so that whatever rendering loses or adds is measured.
         texture = np.dstack(sample_texture(pixels, with_head(landmarks)))
         row = self._describe(pair) | self._errors(pair, landmarks, texture)
-        return row | self._verdicts(self.readings, pair, *_judge(pixels, landmarks)) if self.readings else row
+        if not (readings := self.readings):
+            return row
+        return row | self._verdicts(readings, pair, *readings.judges.read(pixels, landmarks))
 
     def unchanged(self, pair: Pair) -> Row:
         """The row for the source photo as it is."""

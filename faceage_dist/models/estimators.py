@@ -19,6 +19,7 @@ LEAST_PEOPLE = 4
 
 def fit_linear(features: Features, ages: np.ndarray, people: np.ndarray) -> Arrays:
     """Bukar and Ugail's estimator: the age function of the appearance model."""
+    features = {name: values.astype(np.float32) for name, values in features.items()}
     model = fit_appearance_model(features)
     parameters = model.project(features)
     function = fit_age_function(parameters, ages)

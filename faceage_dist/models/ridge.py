@@ -1,8 +1,11 @@
 """Ridge regression whose predictions for people left out come in closed form."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+
+_BLOCK = 256
 
 
 def left_out_predictions(
@@ -19,9 +22,10 @@ def left_out_predictions(
     photos = np.bincount(people)
     by_person = np.argsort(people, kind="stable")
     # People with equally many photos are solved together.
-    batches = [by_person[photos[people[by_person]] == size].reshape(-1, size) for size in np.unique(photos[people])]
+    alike = [by_person[photos[people[by_person]] == size].reshape(-1, size) for size in np.unique(photos[people])]
+    batches = [rows for all_rows in alike for rows in np.array_split(all_rows, math.ceil(all_rows.size / _BLOCK))]
     predictions = np.repeat(targets[None].astype(float), len(penalties), axis=0)
-    for rows in batches:
+    for rows in filter(len, batches):
         own = scores[rows].astype(float)
         for predicted, penalty in zip(predictions, penalties, strict=True):
             shrunk = own / (energies + penalty)

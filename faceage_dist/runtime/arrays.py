@@ -135,17 +135,15 @@ class StoredArray:
         return _shard_name(len(self.shape))
 
     @cached_property
-    def _index(self) -> list[list[int]]:
+    def _index(self) -> np.ndarray:
         """The offset and length of each chunk, from the end of the shard."""
         chunks = math.ceil(len(self) / self._layout[2])
-        return (
-            np.frombuffer(_verified(self.folder.read(self._shard, -(16 * chunks + 4))), "<u8").reshape(-1, 2).tolist()
-        )
+        return np.frombuffer(_verified(self.folder.read(self._shard, -(16 * chunks + 4))), "<u8").reshape(-1, 2)
 
     def _chunk(self, number: int) -> np.ndarray:
         shape, dtype, rows = self._layout
         with self._reading():
-            content = Zstd().decode(_verified(self.folder.read(self._shard, *self._index[number])))
+            content = Zstd().decode(_verified(self.folder.read(self._shard, *self._index[number].tolist())))
             values = VLenUTF8().decode(content) if dtype.kind == "O" else np.frombuffer(content, dtype)
             return values.reshape(rows, *shape[1:])
 

@@ -1,6 +1,7 @@
 """Folders in S3. Credentials come from the environment; a metadata service is asked only on request."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -11,9 +12,10 @@ from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
 from obstore.store import S3Store
 
 from faceage_dist.errors import FaceageError, InputError
-from faceage_dist.runtime.storage import Folder
+from faceage_dist.runtime.storage import UNFINISHED, Folder
 
 INSTANCE_CREDENTIALS = "FACEAGE_S3_INSTANCE_CREDENTIALS"
+_LONGEST_TURN = 120  # seconds: a writer that was killed leaves its claim behind
 
 
 class S3Error(FaceageError, OSError):
@@ -97,3 +99,15 @@ class S3Folder(Folder):
             with suppress(FileNotFoundError):
                 store.delete(files)
                 store.delete(inside)
+
+    @contextmanager
+    def turn(self, name: str) -> Iterator[None]:
+        claim, started = UNFINISHED + name, time.monotonic()
+        if not self.create(claim, b"claimed"):
+            while self.exists(claim) and (waited := time.monotonic() - started) < _LONGEST_TURN:
+                time.sleep(0.05 + waited / 10)
+        try:
+            yield
+        finally:
+            with suppress(OSError), self._request(claim) as (store, key):
+                store.delete(key)

@@ -1,11 +1,12 @@
 """Folders of whole files, on a disk or in S3, with atomic writes and exclusive creation."""
 
+import fcntl
 import os
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -72,6 +73,10 @@ class Folder(ABC):
     @abstractmethod
     def delete(self, name: str = "") -> None:
         """Remove a file or a whole folder, if it is there; without a name, this folder."""
+
+    @abstractmethod
+    def turn(self, name: str) -> AbstractContextManager[None]:
+        """Wait for whoever is making the file `name`. It saves doing work twice; nothing may rely on being alone."""
 
 
 def make_private_folder(path: Path) -> None:
@@ -144,3 +149,14 @@ class LocalFolder(Folder):
             if not target.exists():
                 return
         shutil.rmtree(target)
+
+    @contextmanager
+    def turn(self, name: str) -> Iterator[None]:
+        make_private_folder(self.path)
+        path = self._child(UNFINISHED + name)
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                yield
+            finally:
+                path.unlink(missing_ok=True)

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from faceage_dist.database.coverage import coverage
 from faceage_dist.database.removal import erase_people
 from faceage_dist.database.revisions import FORMAT, change, check_destination, leftovers, tidy
@@ -48,6 +50,7 @@ def import_photos(
     from faceage_dist.database.sources import open_source
     from faceage_dist.database.writing import Writer
     from faceage_dist.runtime.pool import open_executor
+    from faceage_dist.runtime.threads import usable_cores
     from faceage_dist.workflows.preparation import prepare
 
     folder, tally = Folder.at(db), Tally()
@@ -58,7 +61,7 @@ def import_photos(
         if not candidates:
             raise InputError(f"{source}: there are no photos in it")
         candidates, unmatched = with_metadata(candidates, metadata) if metadata else (candidates, [])
-        pending, updates = plan(candidates, Database(folder, before).catalog.rows if before else (), tally)
+        pending, updates = plan(candidates, Database(folder, before).read_rows() if before else (), tally)
         writer = Writer(folder)
         tally.relabelled = writer.relabel(updates)
         if pending:
@@ -72,13 +75,13 @@ def import_photos(
     database = Database.open(folder)
     if tally.points["paired"]:
         _ = database.conversions  # learned now, so that a read-only copy has them
-    prepare(database)
+    prepare(database, min(workers or usable_cores(), usable_cores()))
     return {
         "database": database.location,
         "revision": database.revision,
         "photos": len(database),
         "subjects": len(set(database.catalog.person.tolist())),
-        "without_age": sum(not row.age for row in database.catalog.rows),
+        "without_age": int(np.isnan(database.catalog.age).sum()),
         "layouts": dict(Counter(candidate.layout or "other" for candidate in candidates if not candidate.problem)),
         **vars(tally),
         "points": dict(tally.points),

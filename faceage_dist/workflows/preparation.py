@@ -10,20 +10,23 @@ from faceage_dist.database.population import Population
 from faceage_dist.database.store import Database
 from faceage_dist.database.sums import band_summary, cells_of
 from faceage_dist.errors import InputError
+from faceage_dist.runtime.executor import InProcess
 from faceage_dist.runtime.progress import progress
+from faceage_dist.runtime.threads import single_threaded
 
 _SLOW_TO_FIT = 2000
-"""From this many photos, the age estimator is too costly for every worker of a batch to fit at once."""
+"""From this many photos, the age estimator would keep the first face waiting."""
 
 
-def prepare(database: Database) -> None:
+def prepare(database: Database, threads: int = 1) -> None:
     """The sums behind the global, gender and ethnic-group models, the global face model, and the age estimator."""
+    single_threaded()
     population = Population(database)
     bands = np.unique(cells_of(database).band[population.usable])
-    for band in progress(bands, len(bands), "Averaging by age"):
-        band_summary(database, band)
+    for _ in progress(InProcess(threads).map(band_summary, database, bands), len(bands), "Averaging by age"):
+        pass
     if len(bands):
-        encoding_of(population)
+        _ = encoding_of(population).rows
     if population.usable.sum() >= _SLOW_TO_FIT:
         with suppress(InputError):  # many photos of too few people
             estimator(database)

@@ -32,4 +32,4 @@ def db(few_people, tmp_path):
 @pytest.fixture
 def unprepared(monkeypatch):
     """Imports that fit no models afterwards, which would take most of these tests' time."""
-    monkeypatch.setattr(preparation, "prepare", lambda database: None)
+    monkeypatch.setattr(preparation, "prepare", lambda database, threads: None)

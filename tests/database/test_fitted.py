@@ -26,7 +26,7 @@ def face_of(person, age):
 
 def test_leaving_a_person_out_equals_never_having_them(tmp_path):
     results = []
-    for name, people, left_out in (("with", 6, {"people/006"}), ("without", 5, set())):
+    for name, people, left_out in (("with", 6, {"people/001"}), ("without", range(2, 7), set())):
         import_photos(write_people(tmp_path / name / "people", people, (10, 20)), tmp_path / name / "db")
         population = Population(open_database(tmp_path / name / "db"), frozenset(left_out))
         results.append(averages(population, Group(), [14])[0].traits)

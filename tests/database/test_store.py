@@ -133,6 +133,7 @@ def test_removal_erases_every_trace(people, db, tmp_path):
 
 def test_a_killed_removal_is_finished_by_the_next(db):
     traces = traces_of(Database.open(db), 0)
+    Database.open(db).find_person("001")  # its index of names is no step of the removal
     assert killed_at(17, lambda: remove_subjects(db, ["001"]))
     assert check_database(db)["leftovers"]
     with pytest.raises(InputError, match="no subject '001'"):
@@ -175,8 +176,32 @@ def test_a_cache_is_fitted_once_a_revision_and_again_if_damaged(db, tmp_path):
     assert [fit_number(Database.open(db)), fit_number(Database.open(db))] == [2, 2]
 
 
-def test_the_memory_of_caches_is_bounded(db, monkeypatch):
+def test_processes_fit_a_cache_once_between_them_and_share_its_memory(db):
+    script = """
+import sys, time, numpy, psutil
+from faceage_dist.database.store import Database
+def fit():
+    print("fitted")
+    time.sleep(0.3)
+    return {"values": numpy.ones(1 << 20)}
+database = Database.open(sys.argv[1])
+print(flush=True), input()
+values = database.cached("large", fit)["values"]
+print(sum("/caches/" in region.path for region in psutil.Process().memory_maps()), "mapped")
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 1, "text": True}
+    processes = [subprocess.Popen([sys.executable, "-c", script, db], **pipes) for _ in range(2)]
+    for process in processes:
+        process.stdout.readline()
+    for process in processes:
+        process.stdin.write("go\n")
+    assert sorted(process.communicate()[0] for process in processes) == ["1 mapped\n", "fitted\n1 mapped\n"]
+
+
+def test_the_memory_of_caches_that_cannot_be_stored_is_bounded(db, monkeypatch):
     monkeypatch.setattr(caches, "MEMORY_BYTES", 2000)
+    shutil.rmtree(db / "caches")
+    (db / "caches").touch()
     for name in "abcde":
         Database.open(db).cached(name, lambda: {"values": np.zeros(100)})
     assert [name for *_, name in caches._remembered] == ["d", "e"]

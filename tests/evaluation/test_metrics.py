@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from faceage_dist.errors import InputError
 from faceage_dist.evaluation.bootstrap import difference, intervals, resampled_mean
 from faceage_dist.evaluation.metrics import aging_curves, aging_figures, best_and_worst, split
-from faceage_dist.evaluation.pairs import Pair, PairChoice, select_pairs
+from faceage_dist.evaluation.pairs import Pair, PairChoice, folds_first, select_pairs
 from faceage_dist.evaluation.ranking import rank, verdict
 
 
@@ -23,6 +23,11 @@ def test_pairs_are_of_one_person_and_far_enough_apart():
     assert select_pairs(catalog, PairChoice(subjects="even", backward=True)) == [Pair(source=1, target=5)]
     with pytest.raises(InputError, match="30 or more years apart"):
         select_pairs(catalog, PairChoice(min_gap=30))
+
+
+def test_one_pair_of_each_fold_goes_first():
+    catalog, pairs = SimpleNamespace(fold=[3, 3, 5, 5]), [Pair(source, 9) for source in range(4)]
+    assert [pair.source for pair in folds_first(catalog, pairs)] == [0, 2, 1, 3]
 
 
 def test_a_sample_is_nested_and_the_same_whatever_else_the_database_holds():

@@ -1,13 +1,14 @@
 import pickle
 import secrets
 import stat
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from faceage_dist.errors import InputError
 from faceage_dist.runtime import s3
-from faceage_dist.runtime.storage import Folder
+from faceage_dist.runtime.storage import UNFINISHED, Folder
 
 
 @pytest.fixture(params=["disk", pytest.param("s3", marks=pytest.mark.s3)])
@@ -38,6 +39,19 @@ def test_one_of_many_racing_creators_wins(folder):
             won = list(threads.map(folder.create, [name] * 3, [bytes([writer]) for writer in range(3)]))
             assert sum(won) == 1
             assert folder.read(name) == bytes([won.index(True)])
+
+
+def test_those_who_would_make_one_file_take_turns(folder):
+    def make_if_missing(_):
+        with folder.turn("a"):
+            if missing := not folder.exists("a"):
+                time.sleep(0.05)
+                folder.write("a", b"made")
+        return missing
+
+    with ThreadPoolExecutor(3) as threads:
+        assert sum(threads.map(make_if_missing, range(3))) == 1
+    assert not folder.exists(UNFINISHED + "a")
 
 
 def test_everything_is_private_and_nothing_is_left_over(tmp_path):
