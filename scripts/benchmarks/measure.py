@@ -1,8 +1,19 @@
 """What every benchmark reports, and how it times."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+
+# A child inherits the peak of the process that forked it, so a small one stands in between.
+_WATCHER = """import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"""
 
 
 @dataclass(frozen=True)
@@ -24,3 +35,22 @@ def seconds(work: Callable[[], object], repeats: int = 3, clock: Callable[[], fl
         work()
         timings.append(clock() - started)
     return min(timings)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Of a process and the children that it waited for."""
+
+    wall_seconds: float
+    cpu_seconds: float
+    peak_mebibytes: float
+    """The resident size of the largest of them, with the files that it has mapped."""
+
+
+def python(*arguments: object, cwd: Path | None = None, **environment: str) -> Usage:
+    """Run Python afresh with these arguments."""
+    command = [sys.executable, "-c", _WATCHER, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(f"{command[3:]} failed:\n{done.stderr}")
+    return Usage(*map(float, done.stdout.split()))
