@@ -1,5 +1,6 @@
 """Who is in each photo: one row of text a photo, stored apart from the arrays so that labels can change cheaply."""
 
+import hashlib
 import json
 import zlib
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from faceage_dist.database.labels import comparable_id
 from faceage_dist.database.revisions import CATALOGS, Part, Revision
 from faceage_dist.runtime.arrays import DamagedData, read_array, write_arrays
 from faceage_dist.runtime.storage import Folder
@@ -47,6 +49,14 @@ class CatalogRow(NamedTuple):
         return self._replace(fields=fields, **{key: labels.get(key, "") for key in LABELS})
 
 
+def file_digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def format_age(age: float | None) -> str:
+    return "" if age is None or np.isnan(age) else np.format_float_positional(float(age), trim="-")
+
+
 def write_catalog(folder: Folder, base: Revision, rows: Sequence[CatalogRow]) -> str:
     name = base.new_part_name()
     write_arrays(folder / CATALOGS / name, {"rows": np.array(rows, object)}, attributes={"columns": CatalogRow._fields})
@@ -63,6 +73,13 @@ def read_catalog(folder: Folder, part: Part) -> list[CatalogRow]:
 def person_key(row: CatalogRow) -> str:
     """The key "source/subject". A photo without a subject is a person of its own."""
     return f"{row.source}/{row.subject or 'photo-' + row.digest[:12]}"
+
+
+def names_of(row: CatalogRow) -> list[str]:
+    """What a user may call the person in a photo."""
+    subject = comparable_id(person_key(row).partition("/")[2])
+    names = [subject] if row.subject else [subject, row.name, row.name.rpartition("/")[2]]
+    return [*names, *(f"{row.source}/{name}" for name in names)]
 
 
 def fold_of(person: str) -> int:

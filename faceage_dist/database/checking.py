@@ -1,8 +1,8 @@
 """Finding damage."""
 
+from faceage_dist.database.catalog import file_digest
 from faceage_dist.database.revisions import Part
 from faceage_dist.database.store import Database
-from faceage_dist.database.writing import file_digest
 from faceage_dist.runtime.arrays import DamagedData
 from faceage_dist.runtime.progress import progress
 

@@ -5,16 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
-
-from faceage_dist.database.catalog import CatalogRow
+from faceage_dist.database.catalog import CatalogRow, file_digest
+from faceage_dist.database.records import Task, make_records
 from faceage_dist.database.segments import Record
 from faceage_dist.database.sources import Candidate
-from faceage_dist.database.writing import NO_POINTS, Writer, blocks, corrects, file_digest, make_record
+from faceage_dist.database.writing import Writer, blocks, corrects
 from faceage_dist.errors import InputError
-from faceage_dist.faces.conversion import UnknownMarkup, to_face_points
-from faceage_dist.faces.landmark_files import parse_points
-from faceage_dist.faces.photo import Photo, decode_photo
 from faceage_dist.runtime.executor import Executor
 from faceage_dist.runtime.progress import progress
 
@@ -39,16 +35,6 @@ class Tally:
 
     def duplicate(self, name: str, of: CatalogRow) -> None:
         self.duplicates.append({"file": name, "reason": f"the same picture as {of.name} of the source {of.source}"})
-
-
-@dataclass(frozen=True)
-class Task:
-    """The files of one photo. They travel with it, so workers need to see neither the source nor the database."""
-
-    row: CatalogRow
-    photo: bytes
-    points: bytes
-    points_name: str
 
 
 Pending = tuple[Candidate, CatalogRow]
@@ -113,7 +99,7 @@ def import_pending(writer: Writer, pending: list[Pending], executor: Executor, t
 
     def records() -> Iterator[Record]:
         work = blocks(tasks(), lambda task: len(task.photo), _TASK_PHOTOS, _TASK_BYTES)
-        results = executor.map(_decompose_all, executor.share(None), work, on_crash=_crashed)
+        results = executor.map(make_records, executor.share(None), work, on_crash=_crashed)
         for result in progress((result for block in results for result in block), len(pending), "Importing"):
             if isinstance(result, Record):
                 yield result
@@ -134,49 +120,3 @@ def import_pending(writer: Writer, pending: list[Pending], executor: Executor, t
 
 def _crashed(tasks: list[Task], reason: str) -> list[Record | tuple[str, str]]:
     return [(task.row.name, f"it or a photo next to it stopped a worker ({reason})") for task in tasks]
-
-
-def _decompose_all(_: None, tasks: list[Task]) -> list[Record | tuple[str, str]]:
-    """A record for each task, or its name and the reason why there is none."""
-    results: list[Record | tuple[str, str]] = []
-    for task in tasks:
-        try:
-            results.append(_decompose(task))
-        except InputError as error:
-            results.append((task.row.name, str(error)))
-    return results
-
-
-def _decompose(task: Task) -> Record:
-    photo = decode_photo(task.photo, task.row.name)
-    if not task.points_name:
-        points, origin, face_points = NO_POINTS, "detected", _detect(photo)
-    else:
-        points = parse_points(task.points, task.points_name)
-        try:
-            origin, face_points = "given", to_face_points(points, photo, task.points_name)
-        except UnknownMarkup:
-            origin, face_points = "paired", _detect_near(photo, points, task.points_name)
-    return make_record(task.row._replace(points_origin=origin), task.photo, photo, points, face_points)
-
-
-def _detect(photo: Photo) -> np.ndarray:
-    from faceage_dist.faces.detection import find_face_points
-
-    return find_face_points(photo)
-
-
-def _detect_near(photo: Photo, points: np.ndarray, name: str) -> np.ndarray:
-    """The 68 points of the face that `points` of an unknown markup are on."""
-    low, high = points.min(axis=0), points.max(axis=0)
-    margin, size = 0.5 * (high - low).max(), np.array(photo.pixels.shape[1::-1])
-    left, top = corner = np.clip(low - margin, 0, size - 1).astype(int)
-    right, bottom = np.clip(high + margin, corner + 1, size).astype(int)
-    try:
-        found = _detect(Photo(np.ascontiguousarray(photo.pixels[top:bottom, left:right]), photo.grey, photo.name))
-    except InputError as error:
-        raise InputError(f"{name}: a markup of {len(points)} points is learned from a detected face: {error}") from None
-    centre = found.mean(axis=0) + corner
-    if not ((low <= centre) & (centre <= high)).all():
-        raise InputError(f"{name}: its {len(points)} points are not on the face in {photo.name}")
-    return found + corner

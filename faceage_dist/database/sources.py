@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from faceage_dist.database.archives import File, clean_name, disk_file, open_files
-from faceage_dist.database.catalog import LABELS
+from faceage_dist.database.catalog import LABELS, format_age
 from faceage_dist.database.labels import parse_age, parse_ethnicity, parse_gender, parse_id
 from faceage_dist.database.layouts import ALL_AGE_FACES, all_age_faces_genders, labels_from_name, stem_of
-from faceage_dist.database.writing import format_age
 from faceage_dist.errors import InputError
 from faceage_dist.faces import landmark_files, photo
 from faceage_dist.runtime.tables import Row, parse_table, read_table, resolve_path

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from faceage_dist.database.catalog import Catalog, CatalogRow, columns_of, fold_of, person_key, read_catalog
+from faceage_dist.database.catalog import Catalog, CatalogRow, columns_of, fold_of, names_of, person_key, read_catalog
 from faceage_dist.database.labels import comparable_id
 from faceage_dist.database.revisions import Revision, newest, number_of, read_revision
 from faceage_dist.database.segments import ROW_SHAPES, Segment
@@ -183,7 +183,7 @@ class Database:
 
     def _people_called(self, name: str) -> list[str]:
         def index() -> dict[str, np.ndarray]:
-            known = {(name, person_key(row)) for row in self.read_rows() for name in _names_of(row)}
+            known = {(name, person_key(row)) for row in self.read_rows() for name in names_of(row)}
             names, people = np.array(sorted(known), str).reshape(-1, 2).T
             return {"names": names, "people": people}
 
@@ -226,13 +226,6 @@ class Database:
         from faceage_dist.database.caches import cached
 
         return cached(self.folder, self.state, name, compute)
-
-
-def _names_of(row: CatalogRow) -> list[str]:
-    """What a user may call the person in a photo."""
-    subject = comparable_id(person_key(row).partition("/")[2])
-    names = [subject] if row.subject else [subject, row.name, row.name.rpartition("/")[2]]
-    return [*names, *(f"{row.source}/{name}" for name in names)]
 
 
 def _check_not_erased(folder: Folder, state: Revision, head: Revision) -> None:

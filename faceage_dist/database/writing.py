@@ -1,41 +1,24 @@
 """Adding photos to a database and changing their labels, safely beside other writers."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-import cv2
 import numpy as np
 
-from faceage_dist.database.catalog import CatalogRow, read_catalog, write_catalog
+from faceage_dist.database.catalog import CatalogRow, format_age, read_catalog, write_catalog
 from faceage_dist.database.labels import comparable_id, parse_ethnicity, parse_gender
+from faceage_dist.database.records import make_record
 from faceage_dist.database.revisions import Part, Revision, change, create_database, tidy
 from faceage_dist.database.segments import Record, Segment, write_part
 from faceage_dist.database.store import Database, Location
-from faceage_dist.faces.face import decompose
-from faceage_dist.faces.photo import Photo, content_digest, decode_photo
-from faceage_dist.runtime.executor import Executor, InProcess
+from faceage_dist.faces.photo import decode_photo
 from faceage_dist.runtime.storage import Folder
 
 Item = TypeVar("Item")
 
 SEGMENT_ROWS = 512
 SEGMENT_BYTES = 128 << 20
-NO_POINTS = np.empty((0, 2))
-
-
-def file_digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
-
-
-def make_record(row: CatalogRow, data: bytes, photo: Photo, points: np.ndarray, face_points: np.ndarray) -> Record:
-    """What is stored of the file `data`, which decodes to `photo`. It depends on no other photo."""
-    face = decompose(photo, face_points)
-    row = row._replace(grey="grey" if photo.grey else "", digest=content_digest(photo), file_digest=file_digest(data))
-    texture = cv2.cvtColor(face.texture, cv2.COLOR_RGB2RGBA)
-    texture[..., 3] *= face.mask
-    return Record(row, data, points, face_points, face.geometry, texture)
 
 
 def blocks(items: Iterable[Item], size: Callable[[Item], int], max_items: int, max_bytes: int) -> Iterator[list[Item]]:
@@ -146,10 +129,6 @@ class Entry:
     fields: Mapping[str, str] = field(default_factory=dict)
 
 
-def format_age(age: float | None) -> str:
-    return "" if age is None or np.isnan(age) else np.format_float_positional(float(age), trim="-")
-
-
 def _entry_record(source: str, entry: Entry) -> Record:
     labels = {
         "subject": entry.subject,
@@ -162,13 +141,11 @@ def _entry_record(source: str, entry: Entry) -> Record:
     return make_record(row, entry.photo, decode_photo(entry.photo, entry.name), points, points)
 
 
-def add_entries(
-    location: Location, source: str, entries: Iterable[Entry], invented: bool = False, executor: Executor | None = None
-) -> Database:
+def add_entries(location: Location, source: str, entries: Iterable[Entry], invented: bool = False) -> Database:
     """Add the entries that are new. `invented` marks a database that this call creates."""
-    folder, executor = Folder.at(location), executor or InProcess()
+    folder = Folder.at(location)
     create_database(folder, invented)
-    for _ in Writer(folder).add(executor.map(_entry_record, executor.share(source), entries)):
+    for _ in Writer(folder).add(_entry_record(source, entry) for entry in entries):
         pass
     tidy(folder)
     return Database.open(folder)

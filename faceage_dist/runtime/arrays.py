@@ -6,7 +6,7 @@ turns a missing chunk into zeros and spends up to a millisecond on each chunk.
 
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -99,7 +99,7 @@ def _verified(data: bytes) -> bytes:
 
 @dataclass(frozen=True)
 class StoredArray:
-    """An array that `write_arrays` wrote, read by rows: `array[3]`, `array[2:5]`, `array[[7, 1]]`."""
+    """An array that `write_arrays` wrote, read by rows: `array[3]` or `array[2:5]`."""
 
     folder: Folder
 
@@ -147,23 +147,17 @@ class StoredArray:
             values = VLenUTF8().decode(content) if dtype.kind == "O" else np.frombuffer(content, dtype)
             return values.reshape(rows, *shape[1:])
 
-    def __getitem__(self, rows: int | np.integer | slice | Sequence[int] | np.ndarray) -> np.ndarray:
+    def __getitem__(self, rows: int | slice) -> np.ndarray:
         """Text comes back as an array of `str` objects."""
         shape, dtype, step = self._layout
-        if isinstance(rows, int | np.integer):
-            return self[[int(rows)]][0]
-        if 0 in shape[1:] or not shape[0]:
+        if not isinstance(rows, slice):
+            number, place = divmod(range(len(self))[rows], step)
+            return self._chunk(number)[place].copy()
+        if 0 in shape:
             return np.empty(shape, dtype)[rows]
-        if isinstance(rows, slice) and rows.step is None:
-            start, stop, _ = rows.indices(len(self))
-            chunks = [self._chunk(number) for number in range(start // step, math.ceil(stop / step))]
-            return np.concatenate([np.empty((0, *shape[1:]), dtype), *chunks])[start % step :][: max(0, stop - start)]
-        wanted = np.arange(len(self))[rows]
-        result = np.empty((len(wanted), *shape[1:]), dtype)
-        for number in set((wanted // step).tolist()):
-            inside = wanted // step == number
-            result[inside] = self._chunk(number)[wanted[inside] % step]
-        return result
+        start, stop, _ = rows.indices(len(self))
+        chunks = [self._chunk(number) for number in range(start // step, math.ceil(stop / step))]
+        return np.concatenate([np.empty((0, *shape[1:]), dtype), *chunks])[start % step :][: max(0, stop - start)]
 
 
 def read_array(folder: Folder, name: str) -> np.ndarray:

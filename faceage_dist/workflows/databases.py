@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from faceage_dist.database.checking import damaged_parts
 from faceage_dist.database.coverage import coverage
 from faceage_dist.database.removal import erase_people
 from faceage_dist.database.revisions import FORMAT, change, check_destination, leftovers, tidy
@@ -98,8 +99,6 @@ def describe_database(db: Location | None) -> dict[str, Any]:
 
 def check_database(db: Location, drop_damaged: bool = False) -> dict[str, Any]:
     """Verify every stored byte. Once damaged parts are dropped, importing their photos again restores them."""
-    from faceage_dist.database.checking import damaged_parts
-
     database = Database.open(db)
     damaged = damaged_parts(database)
     if drop_damaged:

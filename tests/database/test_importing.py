@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from skimage.data import astronaut
 
-from faceage_dist.database import archives, importing
+from faceage_dist.database import archives, records
 from faceage_dist.database.sources import open_source
 from faceage_dist.database.store import Database
 from faceage_dist.errors import InputError
@@ -62,7 +62,7 @@ def test_ray_gives_the_same_database(people, db, tmp_path, ray_executor):
 
 
 def test_importing_again_decodes_nothing_and_applies_new_labels(people, db, monkeypatch):
-    monkeypatch.setattr(importing, "decode_photo", None)
+    monkeypatch.setattr(records, "decode_photo", None)
     before = Database.open(db)
     again = import_photos(people, db)
     assert (again["added"], again["already_there"], again["revision"]) == (0, 6, before.revision)

@@ -31,7 +31,7 @@ def test_zarr_and_we_read_what_was_written(folder, name):
     assert len((folder / name).list()) <= 2
 
 
-@given(st.integers(-35, 34) | st.slices(35) | st.lists(st.integers(0, 34)))
+@given(st.integers(-35, 34) | st.builds(slice, *[st.none() | st.integers(-40, 40)] * 2))
 def test_rows_are_selected_as_numpy_does(folder, rows):
     np.testing.assert_array_equal(StoredArray(folder / "numbers")[rows], ARRAYS["numbers"][rows], strict=True)
 
