@@ -25,18 +25,36 @@ def free_ports(count):
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def s3_head_start(request):
+    """The server accepts only one write in its first 15 seconds, so other tests run meanwhile."""
+    if any(item.get_closest_marker("s3") for item in request.session.items):
+        request.getfixturevalue("s3_server")
+
+
 @pytest.fixture(scope="session")
-def s3_url():
+def s3_url(s3_server):
     """The URL of a bucket. Its endpoint and keys are in the environment from here on."""
+    server, log, environment = s3_server
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("AWS_", "FACEAGE_S3_"))]:
+            patch.delenv(name)
+        for name, value in environment.items():
+            patch.setenv(name, value)
+        wait_until_writable(server, "s3://faces", log)
+        yield "s3://faces"
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    """Its process, its log, and the variables that lead to it."""
     names = [f"{server}.port{kind}" for server in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     keys = {"accessKey": secrets.token_hex(8), "secretKey": secrets.token_hex(16)}
-    with tempfile.TemporaryDirectory(prefix="weed-") as scratch, pytest.MonkeyPatch.context() as patch:
+    with tempfile.TemporaryDirectory(prefix="weed-") as scratch:
         folder = Path(scratch)
         identity = {"name": "tests", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
         (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-        for name in [name for name in os.environ if name.startswith(("AWS_", "FACEAGE_S3_"))]:
-            patch.delenv(name)
         options = ports | {
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
@@ -57,13 +75,14 @@ def s3_url():
         environment = {"HOME": scratch, "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
         with (folder / "log").open("wb") as log:
             server = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=environment)
+        variables = {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
+            "AWS_ACCESS_KEY_ID": keys["accessKey"],
+            "AWS_SECRET_ACCESS_KEY": keys["secretKey"],
+            "AWS_REGION": "us-east-1",
+        }
         try:
-            patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{ports['s3.port']}")
-            patch.setenv("AWS_ACCESS_KEY_ID", keys["accessKey"])
-            patch.setenv("AWS_SECRET_ACCESS_KEY", keys["secretKey"])
-            patch.setenv("AWS_REGION", "us-east-1")
-            wait_until_writable(server, "s3://faces", folder / "log")
-            yield "s3://faces"
+            yield server, folder / "log", variables
         finally:
             server.kill()
             server.wait()

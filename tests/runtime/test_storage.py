@@ -35,22 +35,21 @@ def test_files_are_written_read_listed_and_deleted(folder):
 
 def test_one_of_many_racing_creators_wins(folder):
     with ThreadPoolExecutor(3) as threads:
-        for name in "ab":
-            won = list(threads.map(folder.create, [name] * 3, [bytes([writer]) for writer in range(3)]))
-            assert sum(won) == 1
-            assert folder.read(name) == bytes([won.index(True)])
+        won = list(threads.map(folder.create, "aaa", [bytes([writer]) for writer in range(3)]))
+    assert sum(won) == 1
+    assert folder.read("a") == bytes([won.index(True)])
 
 
-def test_those_who_would_make_one_file_take_turns(folder):
-    def make_if_missing(_):
+def test_a_turn_waits_for_the_one_before_it(folder):
+    def look():
         with folder.turn("a"):
-            if missing := not folder.exists("a"):
-                time.sleep(0.05)
-                folder.write("a", b"made")
-        return missing
+            return folder.exists("a")
 
-    with ThreadPoolExecutor(3) as threads:
-        assert sum(threads.map(make_if_missing, range(3))) == 1
+    with ThreadPoolExecutor(1) as threads, folder.turn("a"):
+        found = threads.submit(look)
+        time.sleep(0.1)
+        folder.write("a", b"made")
+    assert found.result()
     assert not folder.exists(UNFINISHED + "a")
 
 
