@@ -15,6 +15,28 @@ from faceage_dist.runtime.nodes import EMBEDDED, MARK, Node, NodeSpec, clear_nod
 
 LONGEST_TEMP_FOLDER = 24  # Ray's socket paths lie under it, and hold 107 bytes
 
+# The last of two equal options counts. A port of -1 is Ray's word for a service that isn't there, but the raylet still
+# wants two processes to watch: these wait on its pipe, and so end with it.
+_IDLE_AGENTS = [
+    "--dashboard_agent_command=sh -c cat", "--dashboard_agent_listen_port=-1", "--metrics-agent-port=-1",
+    "--metrics_export_port=-1", "--runtime_env_agent_command=sh -c cat", "--runtime_env_agent_port=-1",
+]  # fmt: skip
+
+
+def leave_out_services() -> None:
+    """Ray has no switch for its API server and its two agents, which take most of its start-up.
+
+    They serve jobs, metrics, usage reports and runtime environments, and an embedded node has none of those.
+    """
+    from ray._private import node, services, utils
+
+    def start_process(command: list[str], kind: str, **options: Any) -> Any:
+        return start_with_agents(command + _IDLE_AGENTS if kind == "raylet" else command, kind, **options)
+
+    start_with_agents, services.start_ray_process = services.start_ray_process, start_process
+    node.Node.start_api_server = lambda *_, **__: None
+    utils.get_dashboard_dependency_error = lambda: None  # it imports all that they would use
+
 
 def start_ray(spec: NodeSpec, scratch: Path) -> Any:
     # With this file in its home, Ray doesn't ask cloud metadata services where it is running.
@@ -26,7 +48,7 @@ def start_ray(spec: NodeSpec, scratch: Path) -> Any:
     from ray._private.utils import write_ray_address
 
     if spec.embedded:
-        RayNode.start_api_server = lambda *_, **__: None  # seconds of start-up, for jobs and usage reports alone
+        leave_out_services()
     parameters = RayParams(
         node_ip_address=spec.host,
         gcs_address=spec.join,

@@ -84,6 +84,8 @@ class RayPool:
 
     def close(self) -> None:
         self._closed = True
+        for _ in self._feeders:  # wakes those that wait for work
+            self._queue.put(Task(-1, max, Shared(-1, None), None, abandoned=True))
         deadline = time.monotonic() + 5  # killing an actor blocks if the head is gone
         for feeder in self._feeders:
             feeder.join(max(0, deadline - time.monotonic()))

@@ -65,12 +65,18 @@ def _claim_cpus(workers: int | None, total: Mapping[str, float], available: Mapp
 
 @contextmanager
 def _embedded(cpus: int) -> Iterator[None]:
-    secret = {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_USE_TLS": "0"}
+    own = {
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_USE_TLS": "0",
+        "RAY_gcs_rpc_server_reconnect_timeout_s": "5",  # no network lies between, so a silent head is dead
+        "RAY_task_events_report_interval_ms": "0",  # nobody reads them
+    }
     # Leaving this block closes the supervisor's input, at which it ends the node, and waits for that.
-    with launch_node(NodeSpec(cpus, embedded=True), secret) as supervisor:
-        with _ray_environment(secret):
+    with launch_node(NodeSpec(cpus, embedded=True), own) as supervisor:
+        with _ray_environment(own):
             import ray  # noqa: F401  (while the node starts)
-        with _connected(await_node(supervisor).address, secret):
+        # Inside a job of some other Ray, this variable would ask our node for that job's runtime environment.
+        with _connected(await_node(supervisor).address, own | {"RAY_JOB_CONFIG_JSON_ENV_VAR": "{}"}):
             yield
 
 

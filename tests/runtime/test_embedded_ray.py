@@ -17,6 +17,7 @@ def test_ray_stays_on_loopback_contacts_nothing_and_leaves_the_user_alone(tmp_pa
     home.mkdir()
     isolate = ["unshare", "--net", *(["--map-root-user"] if os.getuid() else [])]
     environment = {**os.environ, "HOME": str(home), "FACEAGE_STATE": str(tmp_path / "state")}
+    environment["RAY_JOB_CONFIG_JSON_ENV_VAR"] = json.dumps({"runtime_env": {"env_vars": {"OF": "another Ray's job"}}})
     script = Path(__file__).with_name("isolated_ray.py")
     report = json.loads(subprocess.check_output([*isolate, sys.executable, script], env=environment, timeout=300))
     assert (report["results"], report["nodes"]) == ([8, 16], 2)
