@@ -4,25 +4,20 @@ import json
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from faceage_dist.runtime.storage import Folder
+from tests.ports import free_port
 
 
 def find_weed():
     return os.environ.get("FACEAGE_TEST_WEED") or shutil.which("weed")
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -49,7 +44,7 @@ def s3_url(s3_server):
 def s3_server():
     """Its process, its log, and the variables that lead to it."""
     names = [f"{server}.port{kind}" for server in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
+    ports = {name: free_port() for name in names}
     keys = {"accessKey": secrets.token_hex(8), "secretKey": secrets.token_hex(16)}
     with tempfile.TemporaryDirectory(prefix="weed-") as scratch:
         folder = Path(scratch)

@@ -62,8 +62,9 @@ def token_path() -> Path:
 
 
 def token() -> str:
-    with suppress(OSError):
-        if found := (os.environ.get("RAY_AUTH_TOKEN") or token_path().read_text()).strip():
+    with suppress(OSError, UnicodeError):
+        found = (os.environ.get("RAY_AUTH_TOKEN") or token_path().read_text()).strip()
+        if found and found.isascii() and found.isprintable():  # some other file, such as a key, must not be sent
             return found
     raise InputError(
         f"There is no cluster token in {token_path()}. Copy the head's token file there, "

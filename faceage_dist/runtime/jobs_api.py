@@ -43,4 +43,7 @@ def call(url: str, path: str, body: dict[str, Any] | None = None) -> Any:
     if response.status != 200:
         kind_of_error = HeadGone if response.status == 404 else FaceageError
         raise kind_of_error(f"The cluster at {url} answered {response.status}: {text.strip()[-300:]}")
-    return json.loads(text)
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise HeadGone(f"What answers at {url} is no Jobs API. Its port is {JOBS_PORT} by default.") from None

@@ -39,8 +39,8 @@ def _option(arguments: Sequence[str], name: str) -> str | None:
     return value
 
 
-def _status(job: jobs.Job) -> dict[str, Any]:
-    state = jobs.state_of(job)
+def _status(job: jobs.Job, state: str | None = None) -> dict[str, Any]:
+    state = state or jobs.state_of(job)
     try:
         run = run_status(job.out)
     except (OSError, FaceageError):  # one run that is out of reach must not hide the other jobs
@@ -63,7 +63,13 @@ def job_status(job_id: str) -> dict[str, Any]:
 
 
 def list_jobs() -> list[dict[str, Any]]:
-    return [_status(job) for job in jobs.all_jobs()]
+    def listed(job: jobs.Job) -> dict[str, Any]:
+        try:
+            return _status(job)
+        except FaceageError:  # such as a head that wants another token; `job_status` gives the reason
+            return _status(job, "unknown")
+
+    return [listed(job) for job in jobs.all_jobs()]
 
 
 def job_log(job_id: str, follow: bool = False, timeout: float | None = None) -> Iterator[str]:

@@ -7,17 +7,21 @@ import socket
 import stat
 import subprocess
 import sys
+import threading
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import psutil
 import pytest
 
-from faceage_dist.errors import InputError
+from faceage_dist.errors import FaceageError, InputError
 from faceage_dist.runtime.cluster import NodeRecord, reach, start_node, stop_node
+from faceage_dist.runtime.jobs import Job, find_job
 from faceage_dist.runtime.storage import Folder
-from faceage_dist.workflows.jobs import job_status, submit_job
+from faceage_dist.workflows.jobs import job_status, list_jobs, submit_job
+from tests.ports import free_port
 
 
 @dataclass
@@ -49,8 +53,7 @@ def machine(tmp_path_factory, generated_folder):
     names = "subjectAltName=IP:127.0.0.1,DNS:localhost"
     subprocess.run(["openssl", *request.split(), names], cwd=folder, check=True, capture_output=True)
     shutil.copy(folder / "tls.crt", folder / "ca.crt")
-    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
-        machine = Machine(folder, ["--port", one.getsockname()[1], "--jobs-port", other.getsockname()[1], "--tls", "."])
+    machine = Machine(folder, ["--port", free_port(), "--jobs-port", free_port(), "--tls", "."])
     photo, points = generated_folder / "images/001A10.JPG", generated_folder / "points/001a10.pts"
     rows = [f"{photo},{points},10,{age}" for age in range(20, 50)]
     (folder / "a; rm b").write_text("\n".join(["photo,points,age,target_age", *rows]))
@@ -173,6 +176,8 @@ def test_listing_jobs_imports_nothing_heavy(machine):
 @pytest.fixture
 def no_cluster(tmp_path, monkeypatch):
     monkeypatch.setenv("FACEAGE_STATE", str(tmp_path))
+    for name in ("RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH", "FACEAGE_JOBS_ADDRESS"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.mark.parametrize(
@@ -192,6 +197,32 @@ def no_cluster(tmp_path, monkeypatch):
 def test_slips_are_explained(no_cluster, attempt, message):
     with pytest.raises(InputError, match=message):
         attempt()
+
+
+class WebSite(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n<html>Welcome</html>")
+
+
+def test_a_wrong_token_file_and_a_server_that_is_no_head_are_explained(no_cluster, tmp_path):
+    with HTTPServer(("127.0.0.1", 0), WebSite) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        for token, message in (("-----BEGIN\nKEY\n-----END", "no cluster token"), ("abc", "is no Jobs API")):
+            (tmp_path / "token").write_text(token)
+            with pytest.raises(FaceageError, match=message):
+                submit_job(["batch", "m.csv", "--out", "x"], f"127.0.0.1:{server.server_port}")
+    assert list_jobs() == []
+
+
+def test_a_job_whose_head_cannot_be_asked_does_not_hide_the_others(no_cluster):
+    for name in ("done", "tokenless"):
+        job = Job(name, ["batch"], "/", "/", "run", name, "http://127.0.0.1:8265")
+        job.folder.write("job.json", json.dumps(asdict(job)).encode())
+    find_job("done").folder.write("1.exit", b"0")
+    assert [job["state"] for job in list_jobs()] == ["succeeded", "unknown"]
+    with pytest.raises(InputError, match="no cluster token"):
+        job_status("tokenless")
 
 
 def test_a_taken_port_is_explained(no_cluster):
