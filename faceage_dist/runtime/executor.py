@@ -50,11 +50,14 @@ class InProcess:
         if self.workers == 1:
             yield from (function(shared, item) for item in items)
             return
-        with ThreadPoolExecutor(self.workers) as threads:
-            running: deque[Future[Result]] = deque()
+        threads = ThreadPoolExecutor(self.workers)
+        running: deque[Future[Result]] = deque()
+        try:
             for item in items:
                 running.append(threads.submit(function, shared, item))
                 if len(running) > 2 * self.workers:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
+        finally:  # after an error or Ctrl-C, nobody wants the items that have not begun
+            threads.shutdown(cancel_futures=True)

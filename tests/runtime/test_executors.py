@@ -37,6 +37,19 @@ def test_few_items_are_taken_ahead(executor):
     assert next(endless) <= 5 + ITEMS_AHEAD * executor.workers
 
 
+def test_threads_begin_no_waiting_item_after_an_error():
+    def work(begun, number):
+        begun.append(number)
+        if not number:
+            raise KeyError(number)
+        time.sleep(1)
+
+    begun = []
+    with pytest.raises(KeyError):
+        list(InProcess(2).map(work, begun, range(10)))
+    assert 4 not in begun
+
+
 class TooOld(InputError):
     def __init__(self, name, age):
         super().__init__(f"{name} is {age}")
