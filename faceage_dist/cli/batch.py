@@ -50,7 +50,7 @@ def batch(
     )  # fmt: skip
     summary = age_batch(
         source, out, to=to, source_age=source_age, gender=gender, ethnicity=ethnicity, face=face,
-        exclude_subject=exclude_subject, examples=examples.split(","), alternatives=alternatives, db=db,
+        exclude_subject=exclude_subject, examples=examples, alternatives=alternatives, db=db,
         settings=settings, ray=ray, address=address, workers=workers,
     )  # fmt: skip
     common.emit(as_json, summary, _told(summary))

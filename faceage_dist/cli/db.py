@@ -1,22 +1,16 @@
 """`faceage db`: build, inspect and change databases."""
 
-import re
 from typing import Annotated, Any
 
 import typer
 
-from faceage_dist.cli.common import Address, Db, Json, Out, Workers, emit
+from faceage_dist.cli.common import Address, Db, Json, Out, Workers, aligned, emit
 
 app = typer.Typer(help="Build, inspect and change databases of people at known ages.")
 
 RequiredDb = Annotated[str, typer.Option("--db", help="The database: a folder or an s3:// URL.")]
 
 _LISTED = 50
-
-
-def _printable(lines: list[str]) -> str:
-    """File names and labels must not drive the terminal."""
-    return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", line) for line in lines)
 
 
 def _listing(title: str, items: list[str]) -> list[str]:
@@ -65,10 +59,10 @@ def import_(
         lines.append(
             f"Without an age, and so unused until --metadata or a manifest gives one: {done['without_age']:,}."
         )
-    emit(as_json, done, _printable(lines))
+    emit(as_json, done, "\n".join(lines))
 
 
-def _coverage_table(about: dict[str, Any]) -> list[str]:
+def _coverage_table(about: dict[str, Any]) -> str:
     bands = list(about["by_age"])
     table = [["", "subjects", "photos", *bands]]
     groups = [("all", about)] + [
@@ -79,8 +73,7 @@ def _coverage_table(about: dict[str, Any]) -> list[str]:
     for name, group in groups:
         counts = [group["subjects"], group["photos"], *(group["by_age"].get(band, "-") for band in bands)]
         table.append([name, *map(str, counts)])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
+    return aligned(table)
 
 
 @app.command()
@@ -99,9 +92,9 @@ def info(db: Db = None, as_json: Json = False) -> None:
         f"{about['photos']:,} photos ({about['grey']:,} grey) of {about['subjects']:,} {people} {ages}; "
         f"{about['subjects_at_several_ages']:,} of them at several ages",
         "",
-        *_coverage_table(about),
+        _coverage_table(about),
     ]
-    emit(as_json, about, _printable(lines))
+    emit(as_json, about, "\n".join(lines))
 
 
 @app.command()
@@ -127,7 +120,7 @@ def check(
     else:
         lines.append("Restore those files from a copy, or use --drop-damaged and import the photos again.")
     lines += _listing("Left by an interrupted command, until the next import or removal", found["leftovers"])
-    emit(as_json, found, _printable(lines))
+    emit(as_json, found, "\n".join(lines))
     raise typer.Exit(0 if found["ok"] or drop_damaged else 1)
 
 
@@ -157,4 +150,4 @@ def remove(
 
     done = remove_subjects(db, subjects)
     text = f"Erased {', '.join(done['removed'])}: {done['removed_photos']:,} photos. {done['photos']:,} remain."
-    emit(as_json, done, _printable([text]))
+    emit(as_json, done, text)

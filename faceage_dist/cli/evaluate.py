@@ -5,9 +5,7 @@ from typing import Annotated
 import typer
 
 from faceage_dist.cli import common
-from faceage_dist.cli.estimate import estimation
 from faceage_dist.cli.ranking import print_ranking
-from faceage_dist.cli.sweep import Ray
 
 app = typer.Typer(help="Measure aging or age estimation on a database. Each person is left out in turn.")
 
@@ -32,7 +30,7 @@ def aging(
     shape_strength: common.ShapeStrength = None,
     texture_strength: common.TextureStrength = None,
     set_values: common.SetValues = None,
-    ray: Ray = True,
+    ray: common.Ray = True,
     address: common.Address = None,
     workers: common.Workers = None,
     as_json: common.Json = False,
@@ -55,4 +53,40 @@ def aging(
     print_ranking(summary, out, as_json)
 
 
-app.command()(estimation)
+@app.command()
+def estimation(
+    db: Annotated[str, typer.Option("--db", help="A database of photos with known ages.")],
+    out: common.Out,
+    folds: Annotated[int, typer.Option(help="How many folds the people are dealt into.")] = 25,
+    leave_one_out: Annotated[bool, typer.Option("--leave-one-out", help="One fold for each person instead.")] = False,
+    estimator: Annotated[list[str] | None, typer.Option(help="Only default, or only linear.")] = None,
+    grey_copies: Annotated[bool, typer.Option(help="Also train and test on grey copies of the photos.")] = True,
+    seed: Annotated[int, typer.Option(help="Decides who shares a fold.")] = 0,
+    ray: common.Ray = True,
+    address: common.Address = None,
+    workers: common.Workers = None,
+    as_json: common.Json = False,
+) -> None:
+    """Cross-validate the age estimators by person. The same command resumes.
+
+    \b
+    Example: faceage evaluate estimation --db fgnet.zarr --leave-one-out --out estimation
+    """
+    from faceage_dist.workflows.evaluate_estimation import evaluate_estimation
+
+    summary = evaluate_estimation(
+        db, out, estimator or (), folds=None if leave_one_out else folds, grey_copies=grey_copies, seed=seed,
+        ray=ray, address=address, workers=workers,
+    )  # fmt: skip
+    people = "invented people" if summary["invented"] else "people"
+    table = [["estimator", "MAE (95% interval)", "within 5", "best, median, worst fold", "in 90% interval"]]
+    for name, report in summary["estimators"].items():
+        error = "{value:.2f} ({low:.2f} to {high:.2f})".format(**report["metrics"]["mae"])
+        by_fold = "{best:.2f}, {median:.2f}, {worst:.2f}".format(**report["fold_mae"])
+        table.append([name, error, f"{report['cs5']:.1%}", by_fold, f"{report['coverage']:.1%}"])
+    lines = [
+        f"{summary['photos']} photos of {summary['people']} {people} in {summary['folds']} folds; errors in years.",
+        common.aligned(table),
+        f"report.html, summary.json and results.csv are in {out}",
+    ]
+    common.emit(as_json, summary, "\n".join(lines))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from faceage_dist.cli.common import Json, Out, emit
+from faceage_dist.cli.common import Json, Out, emit, for_each_photo
 from faceage_dist.errors import InputError
 
 
@@ -21,7 +21,6 @@ def landmarks(
 
     Example: faceage landmarks me.jpg --out landmarks
     """
-    from faceage_dist.runtime.progress import progress, say
     from faceage_dist.workflows.landmarks import write_landmarks
 
     if points and (len(photos) > 1 or face):
@@ -29,14 +28,7 @@ def landmarks(
     for stem, count in Counter(Path(photo).stem for photo in set(photos)).items():
         if count > 1:
             raise InputError(f"{count} photos would be written to {stem}.pts; give them different --out folders")
-    rows = []
-    for photo in progress(photos, len(photos), "Photos"):
-        try:
-            rows.append({"photo": photo, **write_landmarks(photo, out, face=face, points=points)})
-        except InputError as error:
-            say(f"error: {error}")
-            rows.append({"photo": photo, "error": str(error)})
-    written = [row for row in rows if "error" not in row]
-    emit(as_json, rows, "\n".join(f"{row['photo']}: {row['points']}, {row['overlay']}" for row in written))
-    if len(written) < len(rows):
-        raise typer.Exit(1 if written else InputError.exit_status)
+    rows, status = for_each_photo(photos, lambda photo: write_landmarks(photo, out, face=face, points=points))
+    lines = [f"{row['photo']}: {row['points']}, {row['overlay']}" for row in rows if "error" not in row]
+    emit(as_json, rows, "\n".join(lines))
+    raise typer.Exit(status)

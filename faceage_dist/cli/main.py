@@ -7,6 +7,7 @@ import sys
 import typer
 
 from faceage_dist.cli import age, batch, cluster, db, estimate, evaluate, jobs, landmarks, models, sweep
+from faceage_dist.cli.common import printable
 from faceage_dist.errors import FaceageError
 
 app = typer.Typer(
@@ -29,5 +30,5 @@ def main() -> None:
     try:
         app(prog_name="faceage")
     except (FaceageError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(printable(f"error: {error}"), file=sys.stderr)
         sys.exit(error.exit_status if isinstance(error, FaceageError) else 1)

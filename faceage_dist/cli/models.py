@@ -19,11 +19,7 @@ def fetch(
 
     Example: faceage models fetch --to /shared/faceage-models
     """
-    from faceage_dist.evaluation.judges import AGE_WHEEL, judges_installed
-    from faceage_dist.faces.nets import MEDIAPIPE
-    from faceage_dist.runtime import downloads
+    from faceage_dist.workflows.nets import fetch_nets
 
-    wheels = [MEDIAPIPE, AGE_WHEEL] if judges_installed() else [MEDIAPIPE]
-    folder = to or downloads.models_folder()
-    files = [str(path) for wheel in wheels for path in downloads.fetch(wheel, folder)]
-    emit(as_json, {"folder": str(folder), "files": files}, "\n".join(files))
+    fetched = fetch_nets(to)
+    emit(as_json, fetched, "\n".join(fetched["files"]))

@@ -5,10 +5,8 @@ from typing import Annotated
 
 import typer
 
-from faceage_dist.cli.common import Address, Db, Json, Out, Workers
+from faceage_dist.cli.common import Address, Db, Json, Out, Ray, Workers
 from faceage_dist.cli.ranking import print_ranking
-
-Ray = Annotated[bool, typer.Option("--ray/--no-ray", help="Work on Ray actors, or on threads of this process.")]
 
 
 def sweep(

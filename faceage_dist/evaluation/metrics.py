@@ -1,11 +1,13 @@
 """The figures of an aging evaluation, from the rows that `Scorer` gives."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from faceage_dist.evaluation.bootstrap import Figures, draws, number_people, resampled_mean
+from faceage_dist.evaluation.bootstrap import Figures, difference, draws, intervals, number_people, resampled_mean
+from faceage_dist.evaluation.ranking import UNCHANGED
 from faceage_dist.evaluation.scoring import Row
 
 AGE_BANDS = {"0-5": 6, "6-12": 13, "13-17": 18, "adult": np.inf}
@@ -80,6 +82,31 @@ def split(rows: Sequence[Row]) -> dict[str, dict[str, list[Row]]]:
             if row[label]:
                 groups[label][row[label]].append(row)
     return groups
+
+
+def figures_by_group(rows: Sequence[Row]) -> dict[str, dict[str, tuple[int, Figures]]]:
+    """Each group of `split`, as its number of rows and its figures."""
+    return {
+        label: {name: (len(own), aging_figures(own)) for name, own in groups.items()}
+        for label, groups in split(rows).items()
+    }
+
+
+def gains_by_group(
+    rows: Sequence[Row], unchanged: Mapping[str, Mapping[str, tuple[int, Figures]]] | None
+) -> dict[str, dict[str, Any]]:
+    """Each group's metrics, and their paired differences from the `figures_by_group` of the same pairs, unchanged."""
+    return {
+        label: {
+            name: {
+                "rows": count,
+                "metrics": intervals(figures),
+                "minus": {UNCHANGED: difference(figures, unchanged[label][name][1])} if unchanged else {},
+            }
+            for name, (count, figures) in groups.items()
+        }
+        for label, groups in figures_by_group(rows).items()
+    }
 
 
 def best_and_worst(rows: Sequence[Row], count: int = 4) -> dict[str, list[Row]]:

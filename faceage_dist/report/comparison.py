@@ -9,7 +9,7 @@ import numpy as np
 
 from faceage_dist.evaluation.ranking import UNCHANGED
 from faceage_dist.report.charts import COLOURS, Series, chart
-from faceage_dist.report.measures import MEASURES, caveats, extent
+from faceage_dist.report.measures import MEASURES, caveats, extent, groups_of
 from faceage_dist.report.page import render_page
 
 MOST_ROWS = 10_000
@@ -92,13 +92,14 @@ def _ranking_table(ranking: list[Entry], names: list[str]) -> Table:
 
 def _aging_groups(entries: list[Entry], names: list[str]) -> Table:
     rows = [
-        [entry["cell"], f"{label.replace('_', ' ')} {name}", group["rows"]]
+        [entry["cell"], name, group["rows"]]
         + [_interval(group["metrics"], measure) for measure in names]
+        + [_interval(group["minus"].get(UNCHANGED, {}), measure) for measure in names]
         for entry in entries
-        for label, groups in entry["splits"].items()
-        for name, group in groups.items()
+        for name, group in groups_of(entry).items()
     ]
-    return Table({"cell": None, "group": None, "pictures": None} | _headings(names), rows)
+    columns = _headings(names) | _headings(names, f" minus {UNCHANGED}")
+    return Table({"cell": None, "group": None, "pictures": None} | columns, rows)
 
 
 def _estimation_groups(entries: list[Entry]) -> Table:

@@ -46,5 +46,14 @@ def caveats(summary: dict[str, Any], shown: list[dict[str, Any]]) -> list[str]:
     ]
 
 
+def groups_of(entry: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The groups of an aging cell, by names such as "source age 6-12"."""
+    return {
+        f"{label.replace('_', ' ')} {name}": group
+        for label, groups in entry["splits"].items()
+        for name, group in groups.items()
+    }
+
+
 def usual_failure(entry: dict[str, Any]) -> str:
     return f"Most often: {next(iter(entry['failures'])).strip()}"

@@ -10,10 +10,19 @@ from faceage_dist.runtime.storage import Folder
 _LEDGER = ".faceage-outputs"
 
 
-def write_outputs(folder: Path, files: Mapping[str, bytes], inputs: Iterable[str | Path] = ()) -> None:
-    """Write all of `files`, or none. One may replace only what this function wrote, if unedited and not an input."""
+def output_folder(out: str | Path) -> Path:
+    """The folder that a user names, unless it is plain already that it can't be written to."""
+    if "://" in str(out):
+        raise InputError(f"{out}: this is written to a local folder; only runs and databases go to s3://")
+    folder = Path(out).expanduser()
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file, not a folder to write to")
+    return folder
+
+
+def write_outputs(out: str | Path, files: Mapping[str, bytes], inputs: Iterable[str | Path] = ()) -> None:
+    """Write all of `files`, or none. One may replace only what this function wrote, if unedited and not an input."""
+    folder = output_folder(out)
     ledger = folder / _LEDGER
     ours = set(ledger.read_text().split()) if ledger.exists() else set()
     read = {Path(path).resolve() for path in inputs}

@@ -1,11 +1,15 @@
 """Choose where work runs: on threads, on an embedded Ray, or on a cluster."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 from faceage_dist.errors import InputError
 from faceage_dist.runtime.executor import Executor, InProcess
+from faceage_dist.runtime.progress import say
 from faceage_dist.runtime.threads import single_threaded, usable_cores
 
 JOB_CLUSTER = "FACEAGE_JOB_CLUSTER"  # set in a submitted job, to the address of the cluster that runs it
@@ -31,3 +35,21 @@ def open_executor(
 
     with ray_pool(address, workers, visible) as pool:
         yield pool
+
+
+@contextmanager
+def open_when_needed(address: str | None, workers: int | None) -> Iterator[Executor]:
+    """A Ray pool that starts at its first use, for work that may turn out to have nothing for it."""
+    with ExitStack() as stack:
+        pool = cache(lambda: stack.enter_context(open_executor(True, address, workers)))
+        yield _Deferred(pool)
+        if not pool.cache_info().misses:
+            say("These settings evolve nothing, so Ray was not used.")
+
+
+@dataclass(frozen=True)
+class _Deferred:
+    pool: Callable[[], Executor]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.pool(), name)

@@ -13,13 +13,14 @@ from faceage_dist.database.labels import parse_age
 from faceage_dist.database.store import Database
 from faceage_dist.errors import InputError
 from faceage_dist.runtime.executor import Executor, InProcess
-from faceage_dist.runtime.pool import open_executor
-from faceage_dist.runtime.progress import progress, say
+from faceage_dist.runtime.outputs import output_folder
+from faceage_dist.runtime.pool import open_executor, open_when_needed
+from faceage_dist.runtime.progress import progress
 from faceage_dist.runtime.threads import single_threaded
 from faceage_dist.settings import Settings
-from faceage_dist.workflows.age_outputs import AgeResult, check_outputs, write_result
+from faceage_dist.workflows.age_outputs import AgeResult, check_animation, write_result
 from faceage_dist.workflows.databases import open_database
-from faceage_dist.workflows.subjects import OtherPhoto, PhotoLike, PointsLike, load_subject
+from faceage_dist.workflows.subjects import OtherPhoto, PhotoLike, PointsLike, load_subject, note_unknown_groups
 
 MAX_AGES = 200
 MAX_ALTERNATIVES = 12
@@ -74,17 +75,17 @@ def age(
     """
     targets, settings = parse_ages(to), settings or Settings()
     check_request(settings, alternatives)
-    check_outputs(out, animate)
+    folder = None if out is None else output_folder(out)
+    check_animation(animate, folder)
     single_threaded()
     database = open_database(db).warm()
     subject = load_subject(
         database, photo, source_age=source_age, gender=gender, ethnicity=ethnicity, points=points, face=face,
         exclude_subject=exclude_subject, also=also, relatives=relatives, keep_mask=keep_mask, examples=examples,
     )  # fmt: skip
-    if subject.ethnicity and subject.ethnicity not in database.catalog.ethnicity:
-        say(f"Nobody in the database is {subject.ethnicity!r}, so the group has no effect; see `faceage db info`.")
-    earlier_at = () if out is None else _shown_evolving(subject, targets)
-    with open_executor(ray, address, workers) as executor:
+    note_unknown_groups(database, [subject.ethnicity])
+    earlier_at = () if folder is None else _shown_evolving(subject, targets)
+    with open_when_needed(address, workers) if ray or address else open_executor(False, None, workers) as executor:
         # On threads the ages of a strip run side by side; a Ray pool works inside each age in turn.
         side_by_side = isinstance(executor, InProcess) and len(targets) > 1
         outer, inner = (executor, InProcess()) if side_by_side else (InProcess(), executor)
@@ -98,10 +99,10 @@ def age(
         )
         faces, others = zip(*progress(outer.map(one_age, subject, targets), len(targets), "Aging"), strict=True)
     result = AgeResult(subject, list(faces), list(others), _summary(subject, faces, database, settings))
-    if out is not None:
+    if folder is not None:
         read = [keep_mask, *(other.photo for other in (*also, *relatives))]
         inputs = [path for path in read if isinstance(path, str | Path)]
-        write_result(result, Path(out), animate, database if show_examples else None, inputs)
+        write_result(result, folder, animate, database if show_examples else None, inputs)
     return result
 
 

@@ -33,10 +33,7 @@ class AgeResult:
     """What result.json holds."""
 
 
-def check_outputs(out: str | Path | None, animate: str | None) -> None:
-    """Refuse, before any work, what can't be written."""
-    if "://" in str(out):
-        raise InputError(f"{out}: one face is written to a local folder; `faceage batch` writes to s3://")
+def check_animation(animate: str | None, out: Path | None) -> None:
     if animate is not None and animate not in HEIGHTS:
         raise InputError(f"an animation is {' or '.join(HEIGHTS)}, not {animate!r}")
     if animate and out is None:

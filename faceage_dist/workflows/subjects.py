@@ -1,5 +1,6 @@
 """From what a user gives to a subject: the photo, its points, its labels and the people to leave out."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,9 +17,13 @@ from faceage_dist.faces.conversion import to_face_points
 from faceage_dist.faces.face import decompose
 from faceage_dist.faces.landmark_files import checked_points, read_points
 from faceage_dist.faces.photo import Photo, is_grey, read_photo
+from faceage_dist.runtime.progress import say
+from faceage_dist.workflows.examples import chosen_and_barred
 
 PhotoLike = str | Path | np.ndarray | Photo
 PointsLike = str | Path | np.ndarray
+
+_MAIN_PHOTO_ADVICE = re.compile(r"; choose with --face N.*|, or give landmarks with --points")
 
 
 @dataclass(frozen=True)
@@ -38,12 +43,6 @@ def parse_other_photo(text: str) -> OtherPhoto:
     path, _, labels = text.rpartition("@")
     years, _, gender = labels.partition(",")
     return OtherPhoto(path, parse_age(years, text), gender)
-
-
-def parse_examples(examples: str | Iterable[str]) -> tuple[str, ...]:
-    """Each wish by itself, from several or from text such as "002,not:007"."""
-    parts = examples.split(",") if isinstance(examples, str) else examples
-    return tuple(filter(None, map(str.strip, parts)))
 
 
 def as_photo(photo: PhotoLike) -> Photo:
@@ -81,28 +80,37 @@ def load_subject(
     keep_mask: PhotoLike | None = None,
     examples: str | Iterable[str] = (),
 ) -> Subject:
-    photo, also = as_photo(photo), [replace(other, photo=as_photo(other.photo)) for other in also]
+    photo = as_photo(photo)
+    also, relatives = ([replace(other, photo=as_photo(other.photo)) for other in each] for each in (also, relatives))
     left_out = database.recognise(photo).union(*(database.recognise(as_photo(other.photo)) for other in also))
     if exclude_subject:
         left_out |= {database.find_person(exclude_subject)}
-    chosen, barred = _wished(database, examples, left_out)
+    chosen, barred = chosen_and_barred(database, examples, left_out)
     subject = _observed(database, OtherPhoto(photo, source_age, gender, points), left_out, face)
-
-    kin = []
-    for same_person, others in ((True, also), (False, relatives)):
-        for other in others:
-            seen = _observed(database, replace(other, gender=subject.gender) if same_person else other, left_out)
-            kin.append(Kin(seen.face, seen.age, seen.gender, same_person))
-
+    kin = [_kin(database, replace(other, gender=subject.gender), left_out, same_person=True) for other in also]
+    kin += [_kin(database, other, left_out, same_person=False) for other in relatives]
     keep = None if keep_mask is None else _keep_weights(as_photo(keep_mask), photo)
     group = parse_ethnicity(ethnicity, photo.name)
     return replace(subject, ethnicity=group, kin=tuple(kin), keep=keep, chosen=chosen, barred=barred)
 
 
+def note_unknown_groups(database: Database, groups: Iterable[str]) -> None:
+    if unknown := sorted(group for group in set(groups) if group and group not in database.catalog.ethnicity):
+        names = " or ".join(map(repr, unknown[:5]))
+        say(f"Nobody in the database is {names}, so the group has no effect; see `faceage db info`.")
+
+
+def _kin(database: Database, given: OtherPhoto, left_out: frozenset[str], same_person: bool) -> Kin:
+    try:
+        seen = _observed(database, given, left_out | database.recognise(as_photo(given.photo)))
+    except InputError as error:
+        raise InputError(_MAIN_PHOTO_ADVICE.sub("; a further photo must show one clear face", str(error))) from None
+    return Kin(seen.face, seen.age, seen.gender, same_person)
+
+
 def _observed(database: Database, given: OtherPhoto, left_out: frozenset[str], face: int | None = None) -> Subject:
-    """One photo's face and labels. A missing age is estimated without `left_out` or the person in the photo."""
+    """One photo's face and labels. A missing age is estimated without `left_out`."""
     photo = as_photo(given.photo)
-    left_out |= database.recognise(photo)
     gender = parse_gender(given.gender, photo.name)
     age = None if given.age is None else parse_age(str(given.age), photo.name)
     found = decompose(photo, face_points_of(database, photo, given.points, face))
@@ -123,31 +131,3 @@ def _keep_weights(mask: Photo, photo: Photo) -> np.ndarray:
     if weights.min() == 1:
         raise InputError(f"{mask.name}: the mask keeps every pixel; paint it white on black, not on transparency")
     return weights
-
-
-def _wished(
-    database: Database, examples: str | Iterable[str], left_out: frozenset[str]
-) -> tuple[frozenset[str], frozenset[str]]:
-    """The people who are chosen, and those who are barred."""
-    wishes = parse_examples(examples)
-    chosen = frozenset().union(*(_people(database, wish) for wish in wishes if not wish.startswith("not:")))
-    barred = frozenset().union(*(_people(database, wish[4:]) for wish in wishes if wish.startswith("not:")))
-    if chosen and chosen.isdisjoint(database.catalog.person[Population(database, left_out, barred).usable]):
-        raise InputError(f"examples {','.join(wishes)}: everyone chosen is left out, barred or of unknown age")
-    return chosen, barred
-
-
-def _people(database: Database, wish: str) -> set[str]:
-    """One person by id, or everyone with FIELD=VALUE in their metadata."""
-    name, equals, value = (part.strip().casefold() for part in wish.partition("="))
-    if not equals:
-        return {database.find_person(wish)}
-    catalog = database.catalog
-    if name in ("gender", "ethnicity", "source"):
-        values = getattr(catalog, name)
-    else:
-        values = [{key.casefold(): text for key, text in fields.items()}.get(name, "") for fields in catalog.fields]
-    people = {str(person) for person, text in zip(catalog.person, values, strict=True) if str(text).casefold() == value}
-    if not people:
-        raise InputError(f"{database.location}: nobody has {wish}")
-    return people

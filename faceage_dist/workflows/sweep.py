@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
@@ -51,8 +51,8 @@ class Study(Protocol):
     @property
     def figures(self) -> Callable[[list[Row]], Figures]: ...
 
-    def details(self, rows: list[Row]) -> dict[str, Any]:
-        """Joins a cell's entry in the ranking."""
+    def details(self, rows: Mapping[str, list[Row]]) -> Iterator[dict[str, Any]]:
+        """For each name in turn, what joins its entry in the ranking."""
 
     def cases(self, entry: dict[str, Any], rows: list[Row]) -> Mapping[str, list[Case]]:
         """A cell's best and worst, for the report."""
@@ -88,8 +88,12 @@ def run_sweep(
         rows = _rows_by_name(cells, study.rows(run.results))
         ranking = rank({name: study.figures(own) for name, own in rows.items()})
         first_cells = {cell.name: cell for cell in reversed(cells)}
-        for entry in progress(ranking, len(ranking), "summing up"):
-            entry |= _describe(study, first_cells.get(entry["cell"]), rows[entry["cell"]])
+        details = dict(zip(rows, progress(study.details(rows), len(rows), "Summing up"), strict=True))
+        for entry in ranking:
+            name = entry["cell"]
+            entry |= {"rows": len(rows[name])} | details[name]
+            if name in first_cells:
+                entry |= _describe(study, first_cells[name], rows[name])
         facts |= {"database": database.location, "invented": database.invented}
         summary = verdict(ranking) | facts | study.facts | {"ranking": ranking}
         run.write("results.csv", format_table(tabular(row) for own in rows.values() for row in own).encode())
@@ -112,12 +116,9 @@ def _rows_by_name(cells: list[Cell], measured: Mapping[Settings | None, list[Row
     return rows
 
 
-def _describe(study: Study, cell: Cell | None, rows: list[Row]) -> dict[str, Any]:
-    described = {"rows": len(rows)} | study.details(rows)
-    if cell is None:
-        return described
+def _describe(study: Study, cell: Cell, rows: list[Row]) -> dict[str, Any]:
     seeds = sorted({row["seed"] for row in rows})
-    return described | {
+    return {
         "varied": {key: value for key, value in cell.varied.items() if key != "seed"},
         "settings": cell.settings.model_dump(exclude={"seed"}),
         "seeds": {str(seed): intervals(study.figures([row for row in rows if row["seed"] == seed])) for seed in seeds},

@@ -3,7 +3,7 @@
 import json
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -16,10 +16,15 @@ from faceage_dist.aging.pipeline import AgedFace, render
 from faceage_dist.aging.subject import subject_from_row
 from faceage_dist.database.store import Database
 from faceage_dist.errors import FaceageError, InputError
-from faceage_dist.evaluation.bootstrap import intervals
 from faceage_dist.evaluation.judges import HOW_TO_INSTALL, judges_installed, prepare_judges
-from faceage_dist.evaluation.metrics import aging_curves, aging_figures, best_and_worst, split
-from faceage_dist.evaluation.pairs import Pair, select_pairs, stable_hash
+from faceage_dist.evaluation.metrics import (
+    aging_curves,
+    aging_figures,
+    best_and_worst,
+    figures_by_group,
+    gains_by_group,
+)
+from faceage_dist.evaluation.pairs import Pair, folds_first, select_pairs, stable_hash
 from faceage_dist.evaluation.ranking import UNCHANGED
 from faceage_dist.evaluation.scoring import Row, Scorer, read_real_photos
 from faceage_dist.report.cases import aging_case
@@ -50,7 +55,7 @@ class AgingStudy:
 
     def __init__(self, sweep: Sweep, cells: list[Cell], database: Database) -> None:
         self._database, self._cells = database, cells
-        self._pairs = select_pairs(database.catalog, sweep.pairs)
+        self._pairs = folds_first(database.catalog, select_pairs(database.catalog, sweep.pairs))
         if (pictures := len(self._pairs) * len(cells)) > MAX_PICTURES:
             raise InputError(
                 f"that is {pictures:,} pictures, and the limit is {MAX_PICTURES:,}: take a sample of the pairs"
@@ -76,7 +81,8 @@ class AgingStudy:
         }
 
     def shared(self, executor: Executor) -> Scorer:
-        return Scorer(self._database, read_real_photos(self._database, executor) if self._judged else None)
+        readings = read_real_photos(self._database, executor, self._pairs) if self._judged else None
+        return Scorer(self._database, readings)
 
     @staticmethod
     def work(scorer: Scorer, item: Item) -> Outcome:
@@ -96,7 +102,7 @@ class AgingStudy:
         # In the order of storage: the items of a run that was widened a few times are spread over its blocks.
         stored = {result.key: (_compact(result.record), result.error) for result in results if result.key in self.items}
         rows: dict[Settings | None, list[Row]] = defaultdict(list)
-        for key, item in self.items.items():
+        for key, item in sorted(self.items.items(), key=lambda keyed: keyed[1].pair):
             made, error = stored.pop(key)
             if error is not None:
                 if not item.variants:
@@ -107,21 +113,18 @@ class AgingStudy:
                 rows[settings].append(row | {"status": "ok" if error is None else "failed", "error": error or ""})
         return rows
 
-    def details(self, rows: list[Row]) -> dict[str, Any]:
-        failures = Counter(row["error"] for row in rows if row["status"] == "failed")
-        return {
-            "failed": failures.total(),
-            "failures": dict(failures.most_common(10)),
-            "cpu_seconds_a_picture": float(np.mean([row["seconds"] for row in rows])),
-            "splits": {
-                label: {
-                    name: {"rows": len(own), "metrics": intervals(aging_figures(own))} for name, own in groups.items()
-                }
-                for label, groups in split(rows).items()
-            },
-            "curves": aging_curves(rows),
-            "cases": best_and_worst(rows),
-        }
+    def details(self, rows: Mapping[str, list[Row]]) -> Iterator[dict[str, Any]]:
+        unchanged = figures_by_group(rows[UNCHANGED])
+        for name, own in rows.items():
+            failures = Counter(row["error"] for row in own if row["status"] == "failed")
+            yield {
+                "failed": failures.total(),
+                "failures": dict(failures.most_common(10)),
+                "cpu_seconds_a_picture": float(np.mean([row["seconds"] for row in own])),
+                "splits": gains_by_group(own, None if name == UNCHANGED else unchanged),
+                "curves": aging_curves(own),
+                "cases": best_and_worst(own),
+            }
 
     def cases(self, entry: dict[str, Any], rows: list[Row]) -> dict[str, list[Case]]:
         """A sweep keeps no pictures, so these few are made again."""

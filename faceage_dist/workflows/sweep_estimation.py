@@ -1,5 +1,6 @@
 """The work of an estimation sweep: cross-validate each cell's estimator, on folds that its seed deals."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from faceage_dist.database.store import Database
@@ -35,9 +36,9 @@ class EstimationStudy:
     def rows(self, results: Results) -> dict[Settings, list[Row]]:
         return {settings: gather(self._database, results, own) for settings, own in self._items_of.items()}
 
-    def details(self, rows: list[Row]) -> dict[str, Any]:
+    def details(self, rows: Mapping[str, list[Row]]) -> Iterator[dict[str, Any]]:
         # A fold that fails stops the sweep, as there is no baseline to score in its place.
-        return {"failed": 0} | error_details(rows)
+        return ({"failed": 0} | error_details(own) for own in rows.values())
 
     def cases(self, entry: dict[str, Any], rows: list[Row]) -> dict[str, list[Case]]:
         return estimation_cases(self._database, rows)

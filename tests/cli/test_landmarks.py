@@ -56,6 +56,10 @@ def test_photos_of_one_name_are_refused():
     assert "2 photos would be written to me.pts" in str(refusal)
 
 
+def test_a_url_is_not_taken_for_a_local_folder():
+    assert "local folder" in run("landmarks", "mé 1.png", "--out", "s3://faces/points", status=2)[0]["error"]
+
+
 def test_offline_only_detection_fails_until_the_nets_are_named(tmp_path):
     def offline(*arguments, models=""):
         no_index = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path), "PIP_CONFIG_FILE": os.devnull}

@@ -8,9 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from skimage.data import astronaut
+from typer.testing import CliRunner
 
 from faceage_dist import InputError, OtherPhoto, age, make_settings, open_database
 from faceage_dist.aging.pipeline import age_subject
+from faceage_dist.cli.main import app
 from faceage_dist.workflows.subjects import load_subject
 from tests.generated_faces import draw_person
 
@@ -27,29 +30,17 @@ def given(generated_folder, generated_db):
     return {"points": generated_folder / "points" / "001a10.pts", "source_age": 10, "db": generated_db}
 
 
-def command(photo, given, *arguments):
-    options = ["--points", given["points"], "--from", "10", "--db", given["db"]]
-    return subprocess.run(
-        [sys.executable, "-m", "faceage_dist", "age", photo, *options, *arguments], capture_output=True, text=True
-    )
+def words(photo, given, *arguments):
+    return list(map(str, ["age", photo, "--points", given["points"], "--from", 10, "--db", given["db"], *arguments]))
+
+
+def command(*arguments):
+    return subprocess.run([sys.executable, "-m", "faceage_dist", *words(*arguments)], capture_output=True, text=True)
 
 
 def test_the_command_writes_pictures_a_strip_and_a_record(photo, given, tmp_path):
-    done = command(
-        photo,
-        given,
-        "--to",
-        "4,10,37.5",
-        "--gender",
-        "M",
-        "--method",
-        "evolved",
-        "--seed",
-        "7",
-        "--out",
-        tmp_path,
-        "--json",
-    )
+    options = ["--to", "4,10,37.5", "--gender", "M", "--method", "evolved", "--seed", "7", "--out", tmp_path, "--json"]
+    done = command(photo, given, *options)
     assert done.returncode == 0, done.stderr
     summary = json.loads(done.stdout)
     assert summary == json.loads((tmp_path / "result.json").read_text())
@@ -79,12 +70,31 @@ def test_the_command_writes_pictures_a_strip_and_a_record(photo, given, tmp_path
         (["--to", "30", "--exclude-subject", "999"], "no subject '999'"),
     ],
 )
-def test_bad_input_exits_with_2_and_the_cause(photo, given, tmp_path, arguments, message):
-    done = command(photo, given, "--out", tmp_path / "out", *arguments)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert message in done.stderr
-    assert "Traceback" not in done.stderr
+def test_bad_input_is_refused_with_the_cause(photo, given, tmp_path, arguments, message):
+    with pytest.raises(InputError, match=message):
+        CliRunner().invoke(app, words(photo, given, "--out", tmp_path / "out", *arguments), catch_exceptions=False)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_refusal_is_one_printable_line_and_exit_status_2(given):
+    done = command("gone\x1b[2J.jpg", given, "--to", "30")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("error: gone?[2J.jpg: ") and done.stderr.count("\n") == 1
+
+
+def test_a_file_of_the_user_is_safe_in_a_folder_named_from_their_home(photo, given, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "strip.png").write_text("mine")
+    with pytest.raises(InputError, match="this file of yours"):
+        age(photo, 10, out="~", **given)
+    assert (tmp_path / "strip.png").read_text() == "mine"
+    assert age(photo, 10, out="~/aged", **given).summary["strip"] == str(tmp_path / "aged/strip.png")
+
+
+def test_a_further_photo_of_two_people_gets_advice_that_can_be_followed(photo, given):
+    two = np.tile(astronaut()[:256, 100:356], (1, 2, 1))
+    with pytest.raises(InputError, match=r"2 faces found; a further photo must show one clear face$"):
+        age(photo, 30, also=[OtherPhoto(two, 20)], **given)
 
 
 def test_results_replace_earlier_results_but_never_a_file_of_the_user(photo, given, tmp_path):
@@ -126,6 +136,14 @@ def test_a_group_that_the_database_lacks_is_pointed_out(photo, given, capsys):
     for ethnicity, noted in (("Asian", False), ("asain", True)):
         age(photo, 10, ethnicity=ethnicity, **given)
         assert ("has no effect" in capsys.readouterr().err) == noted
+
+
+def test_ray_is_used_only_where_there_is_something_to_evolve(photo, given, ray_executor, capsys):
+    for method, used in (("prototype", False), ("local-mean", True)):
+        settings = make_settings({"method": method, "ga.generations": 1})
+        on_ray = age(photo, 30, settings=settings, ray=True, workers=1, **given).faces[0]
+        assert ("Ray was not used" not in capsys.readouterr().err) == used
+        assert np.array_equal(on_ray.pixels, age(photo, 30, settings=settings, **given).faces[0].pixels)
 
 
 def test_ray_gives_the_same_pixels_also_when_an_actor_is_killed(photo, given, ray_executor):

@@ -104,6 +104,27 @@ def test_the_pictures_of_rows_that_were_only_dropped_stay(batch, tmp_path):
     assert second["id"] == "b" and (tmp_path / "run" / first["image"]).exists()
 
 
+def test_a_picture_outlives_the_photo_that_it_was_made_from(batch, folder, tmp_path):
+    rows = f"a,{files(101)},20,20", f"a,{files(102)},20,20"
+    _, (first, _) = batch(*rows)
+    (folder / "images/101A20.JPG").unlink()
+    assert batch(*rows)[0]["failed"] == 1
+    assert (tmp_path / "run" / first["image"]).exists()
+
+
+@pytest.mark.parametrize("slip", [{"examples": "999"}, {"exclude_subject": "999"}])
+def test_an_unknown_person_in_the_options_is_refused_before_a_run_is_pinned_to_it(batch, tmp_path, slip):
+    with pytest.raises(InputError, match="no subject '999'"):
+        batch(f"a,{files(101)},20,20", **slip)
+    assert not (tmp_path / "run").exists()
+
+
+def test_groups_that_the_database_lacks_are_pointed_out_once(batch, capsys):
+    rows = (f"a,{files(101)},20,20,{group}" for group in ("Asian", "", "elf", "elf"))
+    batch(*rows, header=f"{HEADER},ethnicity", ethnicity="asain")
+    assert capsys.readouterr().err.count("Nobody in the database is 'asain' or 'elf', so") == 1
+
+
 def test_a_photo_that_changes_during_the_run_is_not_filed_as_the_old_one(batch, folder, monkeypatch):
     def change_photo_first(*arguments):
         shutil.copy(folder / "images/102A20.JPG", folder / "images/101A20.JPG")

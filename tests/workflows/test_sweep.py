@@ -141,6 +141,10 @@ def test_a_sweep_ranks_its_cells_and_shared_work_gives_each_its_own_picture(few_
         assert np.array_equal(render_case(database, entry, case), alone.pixels)
     assert summary["ranking"][0]["seeds"].keys() == {"0", "1"}
 
+    child = summary["ranking"][0]["splits"]["source_age"]["6-12"]  # every pair of 30 years starts there
+    assert child["minus"] == {"unchanged": summary["ranking"][0]["minus"]["unchanged"]}
+    assert "source age 6-12" in printed
+
 
 def test_a_pair_that_fails_scores_as_unchanged_and_is_counted(tmp_path):
     # Nobody else is anywhere near 80, so that age is not covered once its person is left out.
