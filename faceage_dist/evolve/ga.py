@@ -99,7 +99,7 @@ def _toolbox(generator: np.random.Generator) -> base.Toolbox:
 
 def _cross(generator: np.random.Generator, first: Individual, second: Individual) -> tuple[Individual, Individual]:
     """Two-point crossover. DEAP's own corrupts arrays."""
-    swapped = slice(*sorted(generator.integers(len(first.genes) + 1, size=2)))
+    swapped = slice(*sorted(generator.integers(len(first.genes) + 1) for _ in range(2)))
     one, other = first.genes.copy(), second.genes.copy()
     one[swapped], other[swapped] = second.genes[swapped], first.genes[swapped]
     first.genes, second.genes = one, other

@@ -12,7 +12,8 @@ from deap import algorithms, base, creator, gp, tools
 
 from faceage_dist.evolve.formulas import evolve_formulas
 from faceage_dist.evolve.gp.cases import training_cases
-from faceage_dist.evolve.gp.kernels import MAX_SIZE, NEW_TREE_DEPTH
+from faceage_dist.evolve.gp.forest import MAX_SIZE
+from faceage_dist.evolve.gp.generations import NEW_TREE_DEPTH
 from faceage_dist.evolve.gp.search import evolve_sum
 from faceage_dist.runtime.executor import InProcess
 from faceage_dist.runtime.progress import say
@@ -184,17 +185,17 @@ def trial(problems: list[Problem], predict: Callable[..., np.ndarray], *budget: 
 
 def race(work: str, problems: list[Problem], rungs: int) -> Row:
     """Each side's time to come within 5% of the best held-out error that pyoperon reaches with any budget."""
-    theirs = [trial(problems, operon_predictions, *budget, 0) for budget in BUDGETS[:rungs]]
-    theirs += [trial(problems, operon_predictions, *budget, 3) for budget in BUDGETS[: rungs - 3]]
-    goal = 1.05 * min(theirs)[0]
-    peer_time, peer_error = min((spent, error) for error, spent in theirs if error <= goal)
+    budgets = [(*budget, 0) for budget in BUDGETS[:rungs]] + [(*budget, 3) for budget in BUDGETS[: rungs - 3]]
+    theirs = {budget: trial(problems, operon_predictions, *budget) for budget in budgets}
+    goal = 1.05 * min(theirs.values())[0]
+    _, peer_error, quickest = min((spent, error, budget) for budget, (error, spent) in theirs.items() if error <= goal)
     for budget in BUDGETS:
-        error, spent = trial(problems, our_predictions, *budget)
-        if error <= goal:
+        if (error := trial(problems, our_predictions, *budget)[0]) <= goal:
             break
-    ratio = peer_time / spent if error <= goal else 0
+    peer_time = seconds(lambda: trial(problems, operon_predictions, *quickest))
+    spent = seconds(lambda: trial(problems, our_predictions, *budget))
     work = f"GP to pyoperon's held-out error, {work}: {error:.3f}"
-    return Row(work, spent, "s", f"pyoperon: {peer_error:.3f}", peer_time, ratio, "2x")
+    return Row(work, spent, "s", f"pyoperon: {peer_error:.3f}", peer_time, peer_time / spent * (error <= goal), "2x")
 
 
 def run(quick: bool) -> list[Row]:

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from deap.gp import PrimitiveTree
 
-from faceage_dist.evolve.gp import kernels
 from faceage_dist.evolve.gp.cases import training_cases
-from faceage_dist.evolve.gp.kernels import CHAMPION, FREED, FRESH, LEFT, MAX_SIZE, RIGHT, USERS, VARIABLE
-from faceage_dist.evolve.gp.search import breeding_rules, empty_population, next_goal
+from faceage_dist.evolve.gp.forest import MAX_SIZE
+from faceage_dist.evolve.gp.functions import ABS, MUL, VARIABLE, apply
+from faceage_dist.evolve.gp.generations import CHAMPION, LITTER, advance, empty_population, gain
+from faceage_dist.evolve.gp.search import breeding_rules, next_goal
 from faceage_dist.evolve.gp.sums import fit_sum, linear_fit
 from faceage_dist.evolve.gp.terms import NAMES, Term, deap_nodes, evaluate, term_at
 from faceage_dist.settings import GPSettings
@@ -23,18 +24,18 @@ class Breeding:
         generator = np.random.default_rng(0)
         self.inputs = generator.normal(size=(40, 4)).astype(np.float32)
         target = self.inputs[:, 0] * self.inputs[:, 1] + self.inputs[:, 2] + generator.normal(size=40)
-        self.cases = training_cases(self.inputs.T, target[None], np.arange(40), generator.uniform(0.5, 1, 40))
-        self.rules = breeding_rules(GPSettings(**settings), 4)
+        self.cases = training_cases(self.inputs.T.copy(), target[None], np.arange(40), generator.uniform(0.5, 1, 40))
+        self.rules = breeding_rules(GPSettings(**settings))
         self.trees = empty_population(self.cases.columns, 240, seed=1)
         self.goal = next_goal(self.cases, 0, fit_sum(self.cases, 0, ()), self.trees)
         self.advance(1, start=True)
 
     def advance(self, generations, start=False, bar=0.0):
         errors = np.zeros(generations)
-        return errors[: kernels.advance(self.trees, self.rules, self.goal, bar, start, errors)]
+        return errors[: advance(self.trees, self.rules, self.goal, bar, start, errors)[0]]
 
     def members(self):
-        terms = (term_at(self.trees, root) for root in self.trees.roots[0].tolist())
+        terms = (term_at(self.trees.forest, root) for root in self.trees.roots[:CHAMPION].tolist())
         return [PrimitiveTree(deap_nodes(term, variable_names(4))) for term in terms]
 
 
@@ -47,7 +48,7 @@ def test_each_function_equals_its_oracle_and_stays_finite(name):
     sizes = np.concatenate([[0, 1, 1e-3], np.geomspace(1e-9, 6e7, 60)]).astype(np.float32)
     a, b = (grid.ravel() for grid in np.meshgrid(*[np.concatenate([sizes, -sizes])] * 2))
     values = np.empty_like(a)
-    kernels.apply(NAMES.index(name), a, b, values)
+    apply(NAMES.index(name), a, b, values)
     assert np.isfinite(values).all()
     np.testing.assert_allclose(values, BINARY[name](a, b) if name in BINARY else UNARY[name](a), rtol=2e-6)
 
@@ -55,18 +56,22 @@ def test_each_function_equals_its_oracle_and_stays_finite(name):
 @pytest.mark.parametrize("selection", ["tournament", "proportionate"])
 def test_the_values_kept_in_the_population_are_those_that_deap_computes(selection):
     breeding = Breeding(selection=selection)
-    breeding.advance(15)
+    breeding.advance(40)
+    assert breeding.trees.forest.state["kept"] > 5, "the forest has been cleared"
     members = breeding.members()
     expected = np.array([deap_values(tree, breeding.inputs) for tree in members])
     # A rare case differs by more, where a tree divides by a difference that is all rounding.
-    assert np.isclose(breeding.trees.values[breeding.trees.roots[0], :40], expected, 1e-3, 1e-4).mean() > 0.998
+    assert (
+        np.isclose(breeding.trees.forest.values[breeding.trees.roots[:CHAMPION], :40], expected, 1e-3, 1e-4).mean()
+        > 0.998
+    )
     assert {name for tree in members for name in names(tree)} >= set(NAMES)
 
 
 def test_the_gain_is_the_fall_in_error_when_every_weight_is_refitted():
     breeding = Breeding()
     cases, x = breeding.cases, [Term(VARIABLE, value=column) for column in range(4)]
-    held, new = Term(kernels.ABS, (x[1],)), Term(kernels.MUL, (x[0], x[1]))
+    held, new = Term(ABS, (x[1],)), Term(MUL, (x[0], x[1]))
     fit = fit_sum(cases, 0, (held,))
 
     def least_error(*terms):
@@ -76,9 +81,9 @@ def test_the_gain_is_the_fall_in_error_when_every_weight_is_refitted():
         return np.linalg.lstsq(design, np.r_[cases.targets[0] * np.sqrt(cases.weights), np.zeros(len(penalty))])[1][0]
 
     rows = next_goal(cases, 0, fit, breeding.trees).rows
-    gain = kernels.gain(evaluate(new, cases.columns), rows)
-    assert gain == pytest.approx(least_error(held) - least_error(held, new), rel=0.01)
-    assert kernels.gain(evaluate(held, cases.columns), rows) < 1e-3 * gain
+    gained = gain(evaluate(new, cases.columns), rows)
+    assert gained == pytest.approx(least_error(held) - least_error(held, new), rel=0.01)
+    assert gain(evaluate(held, cases.columns), rows) < 1e-3 * gained
 
 
 def test_the_linear_fit_is_the_general_one_without_terms():
@@ -106,19 +111,19 @@ def test_trees_reach_their_limits_and_never_pass_them(max_depth):
     assert max(map(len, members)) <= MAX_SIZE
 
 
-def test_every_node_is_either_in_use_or_free():
+def test_clearing_the_forest_keeps_the_trees_and_the_champion_and_nothing_else():
     breeding = Breeding(subtree_mutation_rate=0.5, node_mutation_rate=0.5)
-    for _ in range(5):
-        breeding.advance(10, start=True, bar=np.inf)
-    trees = breeding.trees
-    users, waiting = Counter(), [*trees.roots[0].tolist(), int(trees.state[CHAMPION])]
+    forest, roots = breeding.trees.forest, breeding.trees.roots
+    breeding.advance(1, start=True, bar=np.inf)
+    while forest.state["used"] <= forest.state["kept"] + LITTER * 240:
+        breeding.advance(1)
+    before, used, waiting = [term_at(forest, root) for root in roots.tolist()], set(range(5)), roots.tolist()
     while waiting:
-        node = waiting.pop()
-        if node > 4:
-            users[node] += 1
-            waiting += trees.nodes[node, [LEFT, RIGHT]].tolist() if users[node] == 1 else []
-    assert users == {node: trees.nodes[node, USERS] for node in users}
-    assert sorted([*users, *trees.freed[: trees.state[FREED]]]) == list(range(5, trees.state[FRESH]))
+        used.add(row := waiting.pop())
+        waiting += {*forest.nodes[row].item()[:2]} - used
+    breeding.advance(1)
+    assert [term_at(forest, int(root)) for root in (*breeding.trees.parents, roots[CHAMPION])] == before
+    assert forest.state["kept"] == len(used)
 
 
 def one_generation(**rates):
@@ -159,7 +164,7 @@ def test_crossover_grafts_a_parents_subtree_and_mutation_a_new_one(operator, inv
 
 def test_proportionate_selection_gives_each_parent_its_share():
     breeding = Breeding(selection="proportionate")
-    gains = breeding.trees.gains[0].copy()
+    gains = breeding.trees.gains.copy()
     breeding.advance(1)
     assert abs(np.bincount(breeding.trees.mates, minlength=240) - 240 * gains / gains.sum()).max() < 1
 
@@ -167,7 +172,7 @@ def test_proportionate_selection_gives_each_parent_its_share():
 @pytest.mark.parametrize("size", [1, 2, 8])
 def test_a_tournaments_winner_has_the_expected_rank(size):
     breeding = Breeding(tournament_size=size)
-    breeding.trees.gains[0] = np.arange(240)
+    breeding.trees.gains[:] = np.arange(240)
     breeding.advance(1)
     assert breeding.trees.mates.mean() / 240 == pytest.approx(size / (size + 1), abs=0.05)
 

@@ -1,6 +1,7 @@
 """A set of training examples, with what the fits of all components to it have in common."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,17 @@ PENALTIES = np.geomspace(1e-7, 1e2, 28)
 PRIOR = PENALTIES / (1 + PENALTIES) ** 1.5 / np.sum(PENALTIES / (1 + PENALTIES) ** 1.5)
 # The error, as a share of the target's variance, below which a fit counts as exact.
 EXACT = 1e-7
+
+
+class Ridges(NamedTuple):
+    """The fits of the k targets on the variables alone. The fields are those of `sums.Sum` and `sums.Fit`."""
+
+    constants: np.ndarray
+    slopes: np.ndarray
+    errors: np.ndarray
+    costs: np.ndarray
+    residuals: np.ndarray
+    passed: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -22,11 +34,7 @@ class Cases:
     slopes: np.ndarray  # (r, d) each axis in terms of the centred variables
     passed: np.ndarray  # (penalties, r) the share of each axis that each penalty lets through
     penalty_costs: np.ndarray  # (penalties,) what each penalty adds to -2 log evidence
-    # The ridge fits of the targets on the variables alone.
-    linear_beliefs: np.ndarray  # (k, penalties)
-    linear_errors: np.ndarray  # (k,)
-    linear_costs: np.ndarray  # (k,)
-    linear_on_axes: np.ndarray  # (k, r)
+    ridges: Ridges
 
 
 def beliefs(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -37,9 +45,9 @@ def beliefs(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return odds / total[..., None], least - 2 * np.log(total)
 
 
-def person_sums(values: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """(..., n) -> (..., people). `people` is sorted."""
-    return np.add.reduceat(values, np.unique(people, return_index=True)[1], axis=-1)
+def person_starts(people: np.ndarray) -> np.ndarray:
+    """Where each person's examples begin in the sorted `people`, for `np.add.reduceat`."""
+    return np.concatenate([[True], people[1:] != people[:-1]]).nonzero()[0]
 
 
 def training_cases(columns: np.ndarray, targets: np.ndarray, people: np.ndarray, weights: np.ndarray) -> Cases:
@@ -56,24 +64,21 @@ def training_cases(columns: np.ndarray, targets: np.ndarray, people: np.ndarray,
     axes, ratios = slopes @ centred, variances[real] / (PENALTIES[:, None] * len(columns))
     passed, complexity = ratios / (1 + ratios), np.log1p(ratios).sum(axis=1)
 
-    deviations = targets - (targets @ weights)[:, None]
-    along = (deviations * weights) @ axes.T
+    target_means = targets @ weights
+    residuals = deviations = targets - target_means[:, None]
+    weighted_axes, starts, belief = axes * weights, person_starts(people), PRIOR[None]
+    along = deviations @ weighted_axes.T
     errors = (deviations**2 @ weights)[:, None] - along**2 @ passed.T + EXACT
-    on_axes, belief = np.zeros_like(along), PRIOR[None]
+    log_errors, most = np.log(errors), max(1, 1 / (weights @ weights) - 1)
     # Each round of ridge fits refines the counts, and lets the components vote on the penalty.
     for _ in range(3):
-        counts = _independent_examples(deviations - on_axes @ axes, axes, people, weights)
+        # One person's examples share their errors. The count follows from how much the slopes vary between people.
+        variation = np.square(np.add.reduceat(residuals[:, None] * weighted_axes, starts, axis=2)).sum(axis=(1, 2))
+        counts = (len(axes) * (residuals**2 @ weights) / (variation + 1e-30)).clip(1, most)
         penalty_costs = complexity - 2 * np.log((belief.sum(axis=0) + PRIOR) / (len(belief) + 1))
-        belief, costs = beliefs(counts[:, None] * np.log(errors) + penalty_costs)
+        belief, costs = beliefs(counts[:, None] * log_errors + penalty_costs)
         on_axes = belief @ passed * along
-    linear = belief, (belief * errors).sum(axis=1), costs, on_axes
-    return Cases(columns, targets, weights, counts, means, axes, slopes, passed, penalty_costs, *linear)
-
-
-def _independent_examples(
-    residuals: np.ndarray, axes: np.ndarray, people: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """One person's examples share their errors. The count follows from how much the slopes vary between people."""
-    variation = (person_sums((residuals * weights)[:, None] * axes, people) ** 2).sum(axis=(1, 2))
-    counts = len(axes) * (residuals**2 @ weights) / (variation + 1e-30)
-    return np.minimum(counts, 1 / (weights @ weights) - 1).clip(1)
+        residuals = deviations - on_axes @ axes
+    fitted = on_axes @ slopes
+    ridges = Ridges(target_means - fitted @ means, fitted, np.vecdot(belief, errors), costs, residuals, belief @ passed)
+    return Cases(columns, targets, weights, counts, means, axes, slopes, passed, penalty_costs, ridges)

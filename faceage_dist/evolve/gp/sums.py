@@ -10,6 +10,7 @@ from faceage_dist.evolve.gp.terms import Term, evaluate, size, summands
 # What a node must earn, in twice the log likelihood: about the length of its description.
 NODE_COST = 5.0
 MAX_TERMS = 8
+_NONE = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -47,16 +48,8 @@ class Fit:
 
 def linear_fit(cases: Cases, component: int) -> Fit:
     """What `fit_sum` gives with no terms, from the work already done for all the components at once."""
-    target, on_axes = cases.targets[component], cases.linear_on_axes[component]
-    mean, slopes, passed = (
-        target @ cases.weights,
-        on_axes @ cases.slopes,
-        cases.linear_beliefs[component] @ cases.passed,
-    )
-    error, cost, none = cases.linear_errors[component], cases.linear_costs[component], np.empty(0)
-    return Fit(
-        Sum(mean - slopes @ cases.means, slopes), error, cost, target - mean - on_axes @ cases.axes, passed, none, none
-    )
+    constant, slopes, error, cost, residual, passed = [field[component] for field in cases.ridges]
+    return Fit(Sum(constant, slopes), error, cost, residual, passed, _NONE, _NONE)
 
 
 def fit_sum(cases: Cases, component: int, terms: tuple[Term, ...]) -> Fit:
@@ -66,11 +59,13 @@ def fit_sum(cases: Cases, component: int, terms: tuple[Term, ...]) -> Fit:
     values -= means[:, None]
     weighted = values * cases.weights
     along = weighted @ cases.axes.T
-    products = (weighted @ values.T) * (1 + 1e-10 * np.eye(len(values))) + 1e-20 * np.eye(len(values))
+    products = weighted @ values.T
+    # The slight addition lets terms that are the same in effect be inverted.
+    products.flat[:: len(values) + 1] = products.diagonal() * (1 + 1e-10) + 1e-20
     grams = products - (along * cases.passed[:, None, :]) @ along.T
     inverses = np.linalg.inv(grams[:, :-1, :-1])
     weights = (inverses @ grams[:, :-1, -1:])[..., 0]
-    errors = (grams[:, -1, -1] - (weights * grams[:, -1, :-1]).sum(axis=1)).clip(0) + EXACT
+    errors = np.maximum(grams[:, -1, -1] - np.vecdot(weights, grams[:, -1, :-1]), 0) + EXACT
     count, node_costs = cases.counts[component], NODE_COST * np.array([size(term) for term in terms])
     belief, cost = beliefs(count * np.log(errors) + cases.penalty_costs)
     rises = weights**2 / abs(inverses.diagonal(axis1=1, axis2=2))
@@ -79,32 +74,30 @@ def fit_sum(cases: Cases, component: int, terms: tuple[Term, ...]) -> Fit:
     weights, slopes = belief @ weights, on_axes @ cases.slopes
     constant = means[-1] - weights @ means[:-1] - slopes @ cases.means
     residual = values[-1] - weights @ values[:-1] - on_axes @ cases.axes
-    total = Sum(constant, slopes, terms, tuple(weights))
+    total = Sum(constant, slopes, terms, tuple(weights.tolist()))
     return Fit(total, belief @ errors, cost + node_costs.sum(), residual, belief @ cases.passed, values[:-1], worth)
 
 
 def with_terms(cases: Cases, component: int, fit: Fit, offered: list[Term]) -> Fit:
     """The sum with the offered terms' summands in it and all that does not pay taken out, or `fit` if no better."""
     terms = tuple(dict.fromkeys([*fit.sum.terms, *(part for term in offered for part in summands(term))]))
-    if terms == fit.sum.terms:
-        return fit
-    best = fit_sum(cases, component, terms)
-    while terms := best.sum.terms:
-        weakest = int(np.argmin(best.term_worth))
-        if best.term_worth[weakest] > 0 and len(terms) <= MAX_TERMS:
-            break
-        best = fit_sum(cases, component, terms[:weakest] + terms[weakest + 1 :])
-    return best if best.cost < fit.cost else fit
+    while terms != fit.sum.terms:
+        trial = fit_sum(cases, component, terms) if terms else linear_fit(cases, component)
+        if len(terms) <= MAX_TERMS and all(worth > 0 for worth in trial.term_worth):
+            return trial if trial.cost < fit.cost else fit
+        weakest = np.argmin(trial.term_worth)
+        terms = terms[:weakest] + terms[weakest + 1 :]
+    return fit
 
 
 def scoring_rows(cases: Cases, fit: Fit, width: int) -> np.ndarray:
-    """For `kernels.gain`: the weights, the weighted residual, then the weighted directions that the sum already has."""
+    """For `generations.gain`: the weights, the weighted residual, and the weighted directions that the sum has."""
     known = np.sqrt(fit.passed)[:, None] * cases.axes
     if fit.sum.terms:
         novel = fit.term_values - (fit.term_values * cases.weights) @ known.T @ known
         variances, directions = np.linalg.eigh((novel * cases.weights) @ fit.term_values.T)
         real = variances > 1e-12 * variances[-1]
-        known = np.vstack([known, (directions[:, real] / np.sqrt(variances[real])).T @ novel])
+        known = np.concatenate([known, (directions[:, real] / np.sqrt(variances[real])).T @ novel])
     rows = np.zeros((2 + (len(known) + 3) // 4 * 4, width), np.float32)
     used = rows[: 2 + len(known), : len(cases.weights)]
     used[0], used[1], used[2:] = cases.weights, cases.weights * fit.residual, cases.weights * known

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from deap import gp
 
-from faceage_dist.evolve.gp.kernels import ADD, CONSTANT, LEFT, RIGHT, SUB, SYMBOL, VARIABLE, Population, apply
+from faceage_dist.evolve.gp.forest import Forest
+from faceage_dist.evolve.gp.functions import ADD, SUB, VARIABLE, apply
 
 NAMES = ("add", "sub", "mul", "div", "sqrt", "log", "abs", "square", "cube")
 TEXTS = ("({} + {})", "({} - {})", "({} * {})", "({} / {})", "sqrt({})", "log({})", "abs({})", "square({})", "cube({})")
@@ -19,13 +20,11 @@ class Term(NamedTuple):
     value: float = 0  # a constant's value, or a variable's column
 
 
-def term_at(trees: Population, node: int) -> Term:
-    row = trees.nodes[node].tolist()
-    if row[SYMBOL] == VARIABLE:
-        return Term(VARIABLE, value=node - 1)
-    if row[SYMBOL] == CONSTANT:
-        return Term(CONSTANT, value=float(trees.values[node, 0]))
-    return Term(row[SYMBOL], tuple(term_at(trees, row[side]) for side in (LEFT, RIGHT) if row[side]))
+def term_at(forest: Forest, row: int) -> Term:
+    left, right, constant, symbol, _, _ = forest.nodes[row].item()
+    if symbol >= VARIABLE:
+        return Term(symbol, value=row - 1 if symbol == VARIABLE else constant)
+    return Term(symbol, tuple(term_at(forest, child) for child in (left, right) if child))
 
 
 def size(term: Term) -> int:
