@@ -38,24 +38,29 @@ def _direction(x: f32, y: f32) -> f32:
 
 
 @compiled
-def shaped_kernels(
-    points: np.ndarray,
-    controls: np.ndarray,
-    angles: np.ndarray,
-    radii: np.ndarray,
-    weights: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """out[i, p] = w_i exp(-|p - C_i|^2 / R_i(theta)^2). Each row of `angles` rises, within one turn."""
-    count, knots = points.shape[1], angles.shape[1]
-    xs, ys, theta = points[0], points[1], np.empty(count, f32)
+def polar_table(points: np.ndarray, controls: np.ndarray, out: np.ndarray) -> None:
+    """out[i, :, p] = the direction of p from C_i, and their squared distance."""
+    xs, ys = points[0], points[1]
     for i in range(len(controls)):
-        x, y, knot, radius, row = controls[i, 0], controls[i, 1], angles[i], radii[i], out[i]
+        x, y, directions, squares = controls[i, 0], controls[i, 1], out[i, 0], out[i, 1]
+        for p in range(len(xs)):
+            dx, dy = xs[p] - x, ys[p] - y
+            directions[p], squares[p] = _direction(dx, dy), dx * dx + dy * dy
+
+
+@compiled
+def shaped_kernels(
+    table: np.ndarray, angles: np.ndarray, radii: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None:
+    """out[i, p] = w_i exp(-|p - C_i|^2 / R_i(theta)^2), as a share of its column. Each row of `angles` rises."""
+    count, knots = table.shape[2], angles.shape[1]
+    theta, totals = np.empty(count, f32), np.empty(count, f32)
+    for i in range(len(table)):
+        directions, squares, knot, radius, row = table[i, 0], table[i, 1], angles[i], radii[i], out[i]
         first, first_radius, weight = knot[0], radius[0], weights[i]
         for p in range(count):
-            turned = _direction(xs[p] - x, ys[p] - y) - first
-            theta[p] = turned - TURN * np.floor(turned / TURN)
-            row[p] = first_radius
+            turned = directions[p] - first
+            theta[p], row[p] = turned - TURN * np.floor(turned / TURN), first_radius
         # Each Catmull-Rom segment adds its rise up to theta, which saves looking up the segment of each point.
         for j in range(knots):
             before, after, beyond = j - 1, (j + 1) % knots, (j + 2) % knots
@@ -72,8 +77,13 @@ def shaped_kernels(
                 t = min(max(theta[p] - start, f32(0)), width)
                 row[p] += t * (leaving + t * (square + t * cube))
         for p in range(count):
-            dx, dy = xs[p] - x, ys[p] - y
-            row[p] = weight * _decay((dx * dx + dy * dy) / (row[p] * row[p]))
+            row[p] = weight * _decay(squares[p] / (row[p] * row[p]))
+            totals[p] = row[p] + totals[p] if i else row[p]
+    for p in range(count):
+        totals[p] = f32(1) / totals[p]
+    for i in range(len(table)):
+        for p in range(count):
+            out[i, p] *= totals[p]
 
 
 @compiled

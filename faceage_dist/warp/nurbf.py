@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import ssyrk
 from scipy.linalg.lapack import sposv
 
-from faceage_dist.warp.kernels import shaped_kernels
+from faceage_dist.warp.kernels import polar_table, shaped_kernels
 
 # The uniform RBF's radius, as a share of the controls' root mean square distance from their centre.
 RADIUS_SHARE = 0.5
@@ -37,12 +36,24 @@ def packed(*arrays: np.ndarray) -> list[np.ndarray]:
     return [np.array(array, np.float32, order="C") for array in arrays]
 
 
+def polar(controls: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(u, 2, n): the direction and the squared distance from each control to each of `points` (n, 2)."""
+    table = np.empty((len(controls), 2, len(points)), np.float32)
+    polar_table(*packed(points.T, controls), table)
+    table.flags.writeable = False  # as Ray hands it over, so that one compiled signature does
+    return table
+
+
+def influence_from(nurbf: Nurbf, table: np.ndarray) -> np.ndarray:
+    """`influence_at` the points of a `polar` table, which many NURBFs can share."""
+    shares = np.empty(table.shape[::2], np.float32)
+    shaped_kernels(table, *packed(nurbf.angles, nurbf.radii, nurbf.weights), shares)
+    return shares
+
+
 def influence_at(nurbf: Nurbf, controls: np.ndarray, points: np.ndarray) -> np.ndarray:
     """(u, n): each control's share in the move of each of `points` (n, 2). The shares of a point sum to one."""
-    kernels = np.empty((len(controls), len(points)), np.float32)
-    shaped_kernels(*packed(points.T, controls, nurbf.angles, nurbf.radii, nurbf.weights), kernels)
-    kernels *= 1 / kernels.sum(axis=0)
-    return kernels
+    return influence_from(nurbf, polar(controls, points))
 
 
 def influence(nurbf: Nurbf, controls: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -55,9 +66,9 @@ def solve(at_controls: np.ndarray, moves: np.ndarray) -> np.ndarray:
 
     They are damped toward the moves themselves, which are the coefficients as the paper prints them.
     """
-    damping = DAMPING * np.eye(len(moves), dtype=np.float32)
-    normal = ssyrk(1, at_controls.T, 1, damping, trans=True, lower=True)
-    return sposv(normal, (at_controls + damping) @ moves, lower=True, overwrite_a=True)[1]
+    normal = at_controls @ at_controls.T
+    normal.flat[:: len(normal) + 1] += DAMPING
+    return sposv(normal.T, at_controls @ moves + DAMPING * moves, lower=True, overwrite_a=True)[1]
 
 
 def lattice(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:

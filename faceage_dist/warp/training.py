@@ -8,7 +8,8 @@ import numpy as np
 from faceage_dist.evolve.ga import evolve_genes
 from faceage_dist.runtime.executor import Executor
 from faceage_dist.settings import GASettings
-from faceage_dist.warp.fitness import Examples, prepare_examples, warp_error
+from faceage_dist.warp.examples import Examples, prepare_examples
+from faceage_dist.warp.fitness import warp_error
 from faceage_dist.warp.nurbf import Nurbf, uniform
 
 # What a gene of 1 does. Within these, sub-controls keep their order and no outline reaches its own centre.

@@ -12,7 +12,8 @@ from faceage_dist.evolve import ga
 from faceage_dist.faces.markup import REFERENCE, transform
 from faceage_dist.runtime.executor import InProcess
 from faceage_dist.settings import GASettings, make_settings
-from faceage_dist.warp.fitness import Examples, prepare_examples, warp_error
+from faceage_dist.warp.examples import prepare_examples
+from faceage_dist.warp.fitness import warp_error
 from faceage_dist.warp.render import warp_picture
 from faceage_dist.warp.training import express, train_nurbf
 from scripts.benchmarks.measure import Row, seconds
@@ -25,7 +26,7 @@ PAPER = make_settings({"preset": "paper"}).ga
 def run(quick: bool) -> list[Row]:
     pairs, nurbf = head_turns(REFERENCE, range(PAPER.pairs)), any_nurbf(0)
     examples = prepare_examples(REFERENCE, *pairs, PAPER.fitness_size)
-    dense = dense_fitness(examples)
+    dense = dense_fitness(REFERENCE, *pairs, PAPER.fitness_size)
     ours, peer = seconds(lambda: warp_error(examples, nurbf), 200), seconds(lambda: dense(nurbf), 10)
     rows = [Row("NURBF fitness, 22 pairs of 64x64", 1e3 * ours, "ms", "dense NumPy", 1e3 * peer, peer / ours, "100x")]
 
@@ -35,7 +36,7 @@ def run(quick: bool) -> list[Row]:
     rows.append(Row("GA, default preset", 1e3 * seconds(training(GASettings())), "ms"))
     generations = 50 if quick else PAPER.generations
     ours = seconds(training(PAPER.model_copy(update={"generations": generations})), 1) * PAPER.generations / generations
-    peer = stock_seconds_per_generation(examples) * PAPER.generations
+    peer = stock_seconds_per_generation() * PAPER.generations
     rows.append(Row("GA, paper preset", ours, "s", "stock DEAP and dense NumPy, scaled", peer, peer / ours))
     for name, shape in [("512x512", (512, 512)), ("12 megapixels", (4000, 3000))][: 1 if quick else 2]:
         rows += final_warp(name, shape)
@@ -57,11 +58,9 @@ def final_warp(name: str, shape: tuple[int, int]) -> list[Row]:
     ]
 
 
-def stock_seconds_per_generation(examples: Examples | None = None, generations: int = 2) -> float:
+def stock_seconds_per_generation(generations: int = 2) -> float:
     """CPU seconds for one generation of the paper preset's GA on stock DEAP, with the dense NumPy fitness."""
-    dense = dense_fitness(
-        examples or prepare_examples(REFERENCE, *head_turns(REFERENCE, range(PAPER.pairs)), PAPER.fitness_size)
-    )
+    dense = dense_fitness(REFERENCE, *head_turns(REFERENCE, range(PAPER.pairs)), PAPER.fitness_size)
     if not hasattr(creator, "WarpGenes"):
         creator.create("WarpGenes", list, fitness=ga.Fitness)
     toolbox = base.Toolbox()

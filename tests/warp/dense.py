@@ -1,12 +1,13 @@
 """The warp's formulas in plain NumPy, at every point asked for: the oracle of the tests and the benchmark's peer."""
 
+import cv2
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 from scipy.ndimage import map_coordinates
 
-from faceage_dist.warp.fitness import LEVELS_PER_DEVIATION
+from faceage_dist.warp.examples import CELL, LEVELS_PER_DEVIATION, contrast, prepare_examples
 from faceage_dist.warp.kernels import FARTHEST
-from faceage_dist.warp.nurbf import DAMPING
+from faceage_dist.warp.nurbf import DAMPING, lattice
 from faceage_dist.warp.steps import NurbfStep
 
 
@@ -43,21 +44,28 @@ def dense_carry(steps, points):
     return points
 
 
-def dense_fitness(examples):
+def dense_fitness(reference, firsts, first_points, seconds, second_points, size):
     """The image error as a function of the NURBF. As in the product, the pairs share one influence field."""
-    pairs, size, _ = examples.firsts.shape
-    side, between = len(examples.between_nodes), examples.between_nodes.astype(float)
-    pixels = (between.T @ examples.nodes.T.reshape(2, side, side) @ between).reshape(2, -1).T
-    in_seconds = (between.T @ examples.in_seconds.reshape(-1, side, side) @ between).reshape(2 * pairs, -1)
-    count, points = len(examples.controls), np.concatenate([examples.controls, pixels])
+    shrink, count = size / np.array(firsts.shape[:0:-1]), len(reference)
+    points = np.concatenate([reference, (lattice(np.arange(size), np.arange(size)) + 0.5) / shrink - 0.5])
+    moves = np.hstack((first_points - second_points) * shrink)
+    at_nodes = prepare_examples(reference, firsts, first_points, seconds, second_points, size).in_seconds
+    side = round(at_nodes.shape[1] ** 0.5)
+    between = np.maximum(1 - np.abs(np.arange(size) / CELL - np.arange(side)[:, None]), 0)
+    in_seconds = between.T @ at_nodes.transpose(2, 0, 1).reshape(-1, 2, side, side) @ between
+    on_head = cv2.fillConvexPoly(np.zeros((size, size)), cv2.convexHull(np.int32(reference * shrink)), 1)
+    firsts, seconds = ([contrast(picture, size) for picture in pictures] for pictures in (firsts, seconds))
+
+    def read(pictures, where):
+        each = zip(pictures, where, strict=True)
+        return np.array([map_coordinates(picture, xy[::-1], float, order=1, mode="nearest") for picture, xy in each])
+
+    aligned = np.rint(read(seconds, in_seconds))
 
     def error(nurbf):
-        field = dense_influence(nurbf, examples.controls, points)
-        where = in_seconds + damped(field[:, :count], examples.moves).T @ field[:, count:]
-        warped = [
-            map_coordinates(first, xy[::-1], float, order=1, mode="nearest")
-            for first, xy in zip(examples.firsts, where.reshape(pairs, 2, size, size), strict=True)
-        ]
-        return (examples.on_head * ((warped - examples.seconds) / LEVELS_PER_DEVIATION) ** 2).sum() / pairs
+        field = dense_influence(nurbf, reference, points)
+        where = in_seconds + (damped(field[:, :count], moves).T @ field[:, count:]).reshape(in_seconds.shape)
+        squares = ((read(firsts, where) - aligned) / LEVELS_PER_DEVIATION) ** 2
+        return (on_head * squares).sum() / on_head.sum() / len(firsts)
 
     return error

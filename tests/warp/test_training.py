@@ -4,7 +4,8 @@ import pytest
 from faceage_dist.faces.markup import CANVAS, REFERENCE
 from faceage_dist.runtime.executor import InProcess
 from faceage_dist.settings import GASettings
-from faceage_dist.warp.fitness import prepare_examples, warp_error
+from faceage_dist.warp.examples import prepare_examples
+from faceage_dist.warp.fitness import warp_error
 from faceage_dist.warp.nurbf import lattice, uniform
 from faceage_dist.warp.steps import carry, fit_steps
 from faceage_dist.warp.training import train_nurbf
@@ -24,10 +25,10 @@ def turns():
 def test_compiled_fitness_is_the_dense_one(turns, size):
     # Without a move to undo, the field is flat and the two must agree closely. With one, its lattice is coarse.
     firsts, points, seconds, _ = turns
-    shifted = prepare_examples(REFERENCE, firsts, points + np.array([3.3, -30]), seconds, points, size)
-    assert warp_error(shifted, any_nurbf(0)) == pytest.approx(dense_fitness(shifted)(any_nurbf(0)), rel=1e-4)
-    examples = prepare_examples(REFERENCE, *turns, size)
-    assert warp_error(examples, any_nurbf(0)) == pytest.approx(dense_fitness(examples)(any_nurbf(0)), abs=0.02)
+    shifted = firsts, points + np.array([3.3, -30]), seconds, points
+    for pairs, tolerance in ((shifted, 2e-4), (turns, 0.02)):
+        compiled = warp_error(prepare_examples(REFERENCE, *pairs, size), any_nurbf(0))
+        assert compiled == pytest.approx(dense_fitness(REFERENCE, *pairs, size)(any_nurbf(0)), abs=tolerance)
 
 
 def test_the_error_ignores_exposure_and_sees_misplaced_landmarks(turns):
