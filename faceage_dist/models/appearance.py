@@ -20,6 +20,7 @@ FROM_RGB = np.array([[1 / 3, 1 / 3, 1 / 3], [1 / 2, 0, -1 / 2], [-1 / 4, 1 / 2, 
 _SIZE = (CANVAS[1] // 2, CANVAS[0] // 2)
 _INSIDE = cv2.resize(face_mask().view(np.uint8) * 255, _SIZE, interpolation=cv2.INTER_AREA) > 127
 _PIXELS = np.flatnonzero(_INSIDE)
+_AVERAGING = np.full(len(_PIXELS), 1 / len(_PIXELS), np.float32)
 _LEAST_SPREAD = 1
 
 
@@ -27,20 +28,24 @@ def _channels(texture: np.ndarray) -> np.ndarray:
     """I1, I2 and I3 of the face at half the canvas's size, each less its own mean: (3, pixels)."""
     small = cv2.resize(texture, _SIZE, interpolation=cv2.INTER_AREA).reshape(_INSIDE.size, -1)
     channels = FROM_RGB @ small.take(_PIXELS, axis=0)[:, :3].T.astype(np.float32, order="C")
-    return channels - channels.mean(axis=1, keepdims=True)
+    return channels - (channels @ _AVERAGING)[:, None]
+
+
+def _spreads(channels: np.ndarray) -> np.ndarray:
+    return np.sqrt(channels**2 @ _AVERAGING)[:, None]
 
 
 def appearance_features(geometry: np.ndarray, texture: np.ndarray, grey: bool) -> Features:
     """The shape and the normalised channels. I2 and I3 of a grey photo are zero, and stay so."""
     channels = _channels(texture)
     channels[1:] *= not grey
-    channels /= np.maximum(channels.std(axis=1, keepdims=True), _LEAST_SPREAD)
+    channels /= np.maximum(_spreads(channels), _LEAST_SPREAD)
     return {"shape": geometry[:FACE_POINTS], **dict(zip(CHANNELS, channels, strict=True))}
 
 
 def add_to_texture(texture: np.ndarray, change: Features) -> np.ndarray:
     """`texture`, with all its own detail, plus a change of the normalised channels at its own contrast."""
-    channels = np.stack([change[name] for name in CHANNELS]) * _channels(texture).std(axis=1, keepdims=True)
+    channels = np.stack([change[name] for name in CHANNELS]) * _spreads(_channels(texture))
     small = np.zeros((*_INSIDE.shape, 3), np.float32)
     small[_INSIDE] = np.linalg.solve(FROM_RGB, channels).T
     return np.clip(np.rint(texture + cv2.resize(small, CANVAS[::-1])), 0, 255).astype(np.uint8)

@@ -52,7 +52,8 @@ def _joined(features: Features) -> np.ndarray:
 def _fit_readings(features: Features, ages: np.ndarray, people: np.ndarray) -> tuple[Arrays, np.ndarray]:
     rows = _joined(features)
     means = np.nansum(rows, axis=0) / np.maximum(np.isfinite(rows).sum(axis=0), 1).astype(np.float32)
-    rows = np.nan_to_num(rows - means, copy=False)
+    rows -= means
+    np.nan_to_num(rows, copy=False)
     ends = np.cumsum([features[name].shape[1] for name in sorted(features)])
     # Each kind of feature gets the same total variance; within a kind, spreads are evened out half way.
     kinds = np.split(rows.std(axis=0) + 1e-4, ends[:-1])

@@ -29,7 +29,8 @@ def fit_pca(rows: np.ndarray, modes: int, weights: np.ndarray | None = None) -> 
     dtype = np.result_type(rows, np.float32)
     shares = (np.full(count, 1 / count) if weights is None else weights / weights.sum()).astype(dtype)
     mean = shares @ rows
-    scaled = (rows - mean) * np.sqrt(shares)[:, None]
+    scaled = rows - mean
+    scaled *= np.sqrt(shares)[:, None]
     products = scaled @ scaled.T if count < width else scaled.T @ scaled
     variances, vectors = _leading_eigenpairs(products, modes)
     rounding = np.finfo(dtype).eps
@@ -44,11 +45,15 @@ def fit_pca(rows: np.ndarray, modes: int, weights: np.ndarray | None = None) -> 
 
 
 def _leading_eigenpairs(products: np.ndarray, modes: int) -> tuple[np.ndarray, np.ndarray]:
-    size = len(products)
-    if size < 800:  # quicker than importing SciPy, which solves in single precision and for the leading modes alone
+    """At least the leading `modes`, the smallest first."""
+    size, shift = len(products), products.diagonal().mean()
+    if size < 800 or not shift:  # quicker than importing SciPy, which solves in single precision
         return np.linalg.eigh(products)
     from scipy.linalg import eigh
+    from scipy.sparse.linalg import eigsh
 
-    return (
-        eigh(products, subset_by_index=(size - modes, size - 1)) if modes < size / 8 else eigh(products, driver="evd")
-    )
+    if modes > size / 12:
+        return eigh(products, driver="evd")
+    # Lanczos iteration finds the leading modes alone. The shift lets it converge on those of no variance too.
+    variances, vectors = eigsh(products + shift * np.eye(size, dtype=products.dtype), modes, rng=0)
+    return variances - shift, vectors
