@@ -1,5 +1,6 @@
 """The `faceage` command."""
 
+import gc
 import io
 import signal
 import sys
@@ -32,3 +33,5 @@ def main() -> None:
     except (FaceageError, OSError) as error:
         print(printable(f"error: {error}"), file=sys.stderr)
         sys.exit(error.exit_status if isinstance(error, FaceageError) else 1)
+    finally:
+        gc.freeze()  # or Python searches all that was imported for garbage as it exits, a tenth of a short command

@@ -3,8 +3,6 @@
 import os
 import sys
 
-from threadpoolctl import threadpool_limits
-
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
     "1",
@@ -13,6 +11,8 @@ ONE_THREAD = dict.fromkeys(
 
 def single_threaded() -> None:
     """Pin BLAS, OpenMP and OpenCV to one thread for the rest of this process, whether loaded yet or not."""
+    from threadpoolctl import threadpool_limits
+
     os.environ.update(ONE_THREAD)
     threadpool_limits(1)
     if opencv := sys.modules.get("cv2"):
