@@ -14,6 +14,7 @@ from faceage_dist.database.labels import parse_age, parse_ethnicity, parse_gende
 from faceage_dist.database.layouts import ALL_AGE_FACES, all_age_faces_genders, labels_from_name, stem_of
 from faceage_dist.errors import InputError
 from faceage_dist.faces import landmark_files, photo
+from faceage_dist.runtime.runs import PIN
 from faceage_dist.runtime.tables import Row, parse_table, read_table, resolve_path
 
 MANIFEST = "manifest.csv"
@@ -115,8 +116,17 @@ def _suffix(file: File) -> str:
     return posixpath.splitext(file.name)[1].lower()
 
 
+def outputs_among(files: list[File]) -> set[str]:
+    """The names of landmark overlays, and of all files in the folders that `age` or a run has written."""
+    places = (posixpath.split(file.name) for file in files)
+    folders = tuple(f"{folder}/" for folder, name in places if name in (PIN, "result.json"))
+    return {file.name for file in files if file.name.startswith(folders) or file.name.endswith(".overlay.png")}
+
+
 def _from_names(files: list[File], source: str) -> list[Candidate]:
-    photos = [file for file in files if _suffix(file) in photo.SUFFIXES]
+    made = outputs_among(files)
+    pictures = [file for file in files if _suffix(file) in photo.SUFFIXES]
+    photos = [file for file in pictures if file.name not in made]
     find_points = points_finder(photos, [file for file in files if _suffix(file) in landmark_files.SUFFIXES])
     named = [(file, *labels_from_name(file.name)) for file in photos]
     genders: dict[str, str] = {}
@@ -124,7 +134,8 @@ def _from_names(files: list[File], source: str) -> list[Candidate]:
         for file in files:
             if posixpath.basename(file.name) in ("train.txt", "val.txt"):
                 genders |= all_age_faces_genders(file.read())
-    candidates = []
+    refusal = "it is among faceage's own outputs, which are not photos"
+    candidates = [Candidate(source, file, problem=refusal) for file in pictures if file.name in made]
     for file, layout, labels in named:
         if layout == ALL_AGE_FACES and labels["subject"] in genders:
             labels["gender"] = genders[labels["subject"]]

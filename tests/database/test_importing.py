@@ -61,6 +61,14 @@ def test_ray_gives_the_same_database(people, db, tmp_path, ray_executor):
     assert everything(tmp_path / "on-ray") == everything(db)
 
 
+def test_our_own_pictures_are_not_taken_for_photos(people, tmp_path):
+    (people / "aged").mkdir()
+    (people / "aged/result.json").write_text("{}")
+    (people / "images/001A08.JPG").rename(people / "aged/001A08.JPG")
+    done = import_photos(people, tmp_path / "new")
+    assert (done["added"], [skipped["file"] for skipped in done["skipped"]]) == (5, ["aged/001A08.JPG"])
+
+
 def test_importing_again_decodes_nothing_and_applies_new_labels(people, db, monkeypatch):
     monkeypatch.setattr(records, "decode_photo", None)
     before = Database.open(db)
