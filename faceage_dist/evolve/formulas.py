@@ -34,7 +34,7 @@ class _Problem:
 @dataclass(frozen=True)
 class _Component:
     run: Run  # on everyone
-    held_out: list[np.ndarray]  # by fold, (1 + generations kept, left out): from the linear part, then from each sum
+    held_out: list[list[np.ndarray]]  # by fold, for those left out: from the linear part, then from each sum
     evaluations: int
     cpu_seconds: float
 
@@ -45,8 +45,10 @@ def _evolve_component(problem: _Problem, item: tuple[int, list[int]]) -> _Compon
     component, seeds = item
     runs, held_out = [], []
     for (cases, unseen), seed in zip(problem.folds, seeds[1:], strict=True):
-        runs.append(evolve_sum(cases, component, problem.settings, problem.kept, seed))
-        held_out.append(np.array([total(unseen) for total in (runs[-1].linear, *runs[-1].sums)]))
+        run = evolve_sum(cases, component, problem.settings, problem.kept, seed)
+        linear = run.linear(unseen)
+        held_out.append([linear, *(linear if total is run.linear else total(unseen) for total in run.sums)])
+        runs.append(run)
     runs.append(evolve_sum(problem.everyone, component, problem.settings, problem.kept, seeds[0], runs))
     return _Component(runs[-1], held_out, sum(run.evaluations for run in runs), time.thread_time() - began)
 
@@ -55,10 +57,10 @@ def _held_out_predictions(evolved: list[_Component], folds: list[Cases], left_ou
     """(1 + generations kept, k, n): each example's, by the fold that left it out, within that fold's range."""
     predicted = np.empty((len(evolved[0].held_out[0]), len(evolved), left_out.shape[1]))
     for fold, cases in enumerate(folds):
-        values, known = np.stack([each.held_out[fold] for each in evolved], axis=1), cases.targets
+        values, known = np.swapaxes([each.held_out[fold] for each in evolved], 0, 1), cases.targets
         values = values.clip(known.min(axis=1, keepdims=True), known.max(axis=1, keepdims=True))
         # Around a fixed mean, a fold's own mean runs against that of the people left out, and says nothing.
-        predicted[..., left_out[fold]] = values - (known @ cases.weights)[:, None]
+        predicted[..., left_out[fold]] = values - (known @ cases.basis.weights)[:, None]
     return predicted
 
 

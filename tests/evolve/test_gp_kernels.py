@@ -9,7 +9,7 @@ from faceage_dist.evolve.gp.forest import MAX_SIZE
 from faceage_dist.evolve.gp.functions import ABS, MUL, VARIABLE, apply
 from faceage_dist.evolve.gp.generations import CHAMPION, LITTER, advance, empty_population, gain
 from faceage_dist.evolve.gp.search import breeding_rules, next_goal
-from faceage_dist.evolve.gp.sums import fit_sum, linear_fit
+from faceage_dist.evolve.gp.sums import fit_sum
 from faceage_dist.evolve.gp.terms import NAMES, Term, deap_nodes, evaluate, term_at
 from faceage_dist.settings import GPSettings
 from tests.evolve.stock_deap import BINARY, UNARY, deap_values, variable_names
@@ -24,10 +24,10 @@ class Breeding:
         generator = np.random.default_rng(0)
         self.inputs = generator.normal(size=(40, 4)).astype(np.float32)
         target = self.inputs[:, 0] * self.inputs[:, 1] + self.inputs[:, 2] + generator.normal(size=40)
-        self.cases = training_cases(self.inputs.T.copy(), target[None], np.arange(40), generator.uniform(0.5, 1, 40))
+        self.cases = training_cases(self.inputs.T, target[None], np.arange(40), generator.uniform(0.5, 1, 40))
         self.rules = breeding_rules(GPSettings(**settings))
         self.trees = empty_population(self.cases.columns, 240, seed=1)
-        self.goal = next_goal(self.cases, 0, fit_sum(self.cases, 0, ()), self.trees)
+        self.goal = next_goal(self.cases, 0, fit_sum(self.cases, 0), self.trees)
         self.advance(1, start=True)
 
     def advance(self, generations, start=False, bar=0.0):
@@ -75,23 +75,15 @@ def test_the_gain_is_the_fall_in_error_when_every_weight_is_refitted():
     fit = fit_sum(cases, 0, (held,))
 
     def least_error(*terms):
-        free = np.array([np.ones(40), *(evaluate(term, cases.columns) for term in terms)])
-        penalty = np.diag(np.r_[np.sqrt(1 / fit.passed - 1), np.zeros(len(free))])
-        design = np.vstack([(np.vstack([cases.axes, free]) * np.sqrt(cases.weights)).T, penalty])
-        return np.linalg.lstsq(design, np.r_[cases.targets[0] * np.sqrt(cases.weights), np.zeros(len(penalty))])[1][0]
+        free, (weights, axes, passed) = [evaluate(term, cases.columns) for term in terms], cases.basis
+        penalty = np.diag(np.r_[np.sqrt(abs(1 / (fit.beliefs @ passed) - 1)), np.zeros(len(free))])
+        design = np.vstack([(np.vstack([axes, free]) * np.sqrt(weights)).T, penalty])
+        return np.linalg.lstsq(design, np.r_[cases.targets[0] * np.sqrt(weights), np.zeros(len(penalty))])[1][0]
 
     rows = next_goal(cases, 0, fit, breeding.trees).rows
     gained = gain(evaluate(new, cases.columns), rows)
     assert gained == pytest.approx(least_error(held) - least_error(held, new), rel=0.01)
     assert gain(evaluate(held, cases.columns), rows) < 1e-3 * gained
-
-
-def test_the_linear_fit_is_the_general_one_without_terms():
-    cases = Breeding().cases
-    quick, general = linear_fit(cases, 0), fit_sum(cases, 0, ())
-    assert quick.sum(cases.columns) == pytest.approx(general.sum(cases.columns))
-    for field in ("error", "cost", "residual", "passed"):
-        assert getattr(quick, field) == pytest.approx(getattr(general, field))
 
 
 def test_the_first_generation_is_ramped_half_and_half():
@@ -122,7 +114,7 @@ def test_clearing_the_forest_keeps_the_trees_and_the_champion_and_nothing_else()
         used.add(row := waiting.pop())
         waiting += {*forest.nodes[row].item()[:2]} - used
     breeding.advance(1)
-    assert [term_at(forest, int(root)) for root in (*breeding.trees.parents, roots[CHAMPION])] == before
+    assert [term_at(forest, int(root)) for root in (*breeding.trees.members["parent"], roots[CHAMPION])] == before
     assert forest.state["kept"] == len(used)
 
 
@@ -131,7 +123,9 @@ def one_generation(**rates):
     breeding = Breeding(**NO_VARIATION | rates)
     parents = breeding.members()
     breeding.advance(1)
-    return list(zip(breeding.members(), (parents[mate] for mate in breeding.trees.mates), strict=True))[1:], parents
+    return list(zip(breeding.members(), (parents[mate] for mate in breeding.trees.members["mate"]), strict=True))[
+        1:
+    ], parents
 
 
 def grafts(child, mother):
@@ -164,17 +158,17 @@ def test_crossover_grafts_a_parents_subtree_and_mutation_a_new_one(operator, inv
 
 def test_proportionate_selection_gives_each_parent_its_share():
     breeding = Breeding(selection="proportionate")
-    gains = breeding.trees.gains.copy()
+    gains = breeding.trees.members["gain"].copy()
     breeding.advance(1)
-    assert abs(np.bincount(breeding.trees.mates, minlength=240) - 240 * gains / gains.sum()).max() < 1
+    assert abs(np.bincount(breeding.trees.members["mate"], minlength=240) - 240 * gains / gains.sum()).max() < 1
 
 
 @pytest.mark.parametrize("size", [1, 2, 8])
 def test_a_tournaments_winner_has_the_expected_rank(size):
     breeding = Breeding(tournament_size=size)
-    breeding.trees.gains[:] = np.arange(240)
+    breeding.trees.members["gain"] = np.arange(240)
     breeding.advance(1)
-    assert breeding.trees.mates.mean() / 240 == pytest.approx(size / (size + 1), abs=0.05)
+    assert breeding.trees.members["mate"].mean() / 240 == pytest.approx(size / (size + 1), abs=0.05)
 
 
 def test_the_best_tree_is_never_lost():

@@ -1,4 +1,4 @@
-"""How the generation loop is compiled."""
+"""How the search is compiled."""
 
 import zlib
 from pathlib import Path
@@ -9,14 +9,19 @@ from numba import njit
 # default argument, which makes it part of the cache's key.
 SOURCES = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
 
-# Nothing compiled here allocates, so arrays are passed without reference counting, which would cost more than the work.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_ALWAYS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_ANY_ORDER = {"fastmath": {"reassoc", "contract"}}
+# The generation loop never allocates, so its arrays go without reference counts, which would cost more than the work.
+_IN_LOOP = _ALWAYS | {"_nrt": False}
 
-# Called from Python. The second may add up in any order.
-kernel = njit(cache=True, **_OPTIONS)
-summing_kernel = njit(cache=True, fastmath={"reassoc", "contract"}, **_OPTIONS)
-# Called from compiled code alone. Their integer arguments are cast to int64, as each other type would be compiled anew.
-inner = njit(no_cpython_wrapper=True, **_OPTIONS)
-inlined = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+# A kernel can be called from Python.
+kernel = njit(cache=True, **_IN_LOOP)
+summing_kernel = njit(cache=True, **_IN_LOOP, **_ANY_ORDER)
+allocating_kernel = njit(cache=True, **_ALWAYS, **_ANY_ORDER)
+
+# These can't. Their integer arguments are cast to int64, as each other type would be compiled anew.
+inner = njit(no_cpython_wrapper=True, **_IN_LOOP)
+inlined = njit(no_cpython_wrapper=True, forceinline=True, **_IN_LOOP)
+allocating = njit(no_cpython_wrapper=True, **_ALWAYS, **_ANY_ORDER)
 # Each compiled function compiles all that it calls again, so those with one caller are pasted into it instead.
-pasted = njit(inline="always", **_OPTIONS)
+pasted = njit(inline="always", **_IN_LOOP)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from faceage_dist.evolve.gp.compiling import inlined, pasted
+from faceage_dist.evolve.gp.compiling import inlined, kernel, pasted
 from faceage_dist.evolve.gp.functions import CONSTANT, VARIABLE, apply
 
 MAX_SIZE = 63
@@ -33,7 +33,6 @@ STATE = np.dtype(
         ("unfinished", "u4", (MAX_SIZE, 2)),
     ]
 )
-_NOTHING_AND_VARIABLE = np.array([(NOTHING, NOTHING, 0, CONSTANT, 0, -1), (NOTHING, NOTHING, 0, VARIABLE, 1, 0)], NODE)
 
 
 class Forest(NamedTuple):
@@ -46,14 +45,25 @@ class Forest(NamedTuple):
 def new_forest(columns: np.ndarray, room: int, seed: int) -> Forest:
     """Just the variables, whose values are `columns` (d, n), and `room` for more nodes, which is free until used."""
     variables, cases = columns.shape
-    used, capacity = 1 + variables, 1 + variables + room
+    capacity = 1 + variables + room
     nodes, values = np.empty(capacity, NODE), np.empty((capacity, -(-cases // LANES) * LANES), np.float32)
-    nodes[NOTHING], nodes[1:used] = _NOTHING_AND_VARIABLE
-    values[:used], values[1:used, :cases] = 0, columns
-    state = np.zeros(1, STATE)[0]
-    state["random"], state["variables"] = seed, variables
-    state["used"] = state["evaluated"] = state["kept"] = used
-    return Forest(nodes, values, np.empty(capacity, np.uint32), state)
+    forest = Forest(nodes, values, np.empty(capacity, np.uint32), np.empty(1, STATE)[0])
+    _plant(forest, columns, seed)
+    return forest
+
+
+@kernel
+def _plant(forest: Forest, columns: np.ndarray, seed: int) -> None:
+    variables, cases = columns.shape
+    for row in range(1 + variables):
+        node = forest.nodes[row]
+        node.symbol, node.left, node.right = VARIABLE, NOTHING, NOTHING
+        node.size, node.height = (0, -1) if row == NOTHING else (1, 0)
+        for case in range(forest.values.shape[1]):
+            forest.values[row, case] = columns[row - 1, case] if row != NOTHING and case < cases else 0
+    state = forest.state
+    state.random, state.variables = seed, variables
+    state.used = state.evaluated = state.kept = 1 + variables
 
 
 @inlined

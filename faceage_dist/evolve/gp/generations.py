@@ -17,17 +17,23 @@ CHAMPION = -1
 # The forest is cleared once it has grown by this many nodes for each member.
 LITTER = 48
 
+MEMBER = np.dtype(
+    [
+        ("gain", "f8"),  # by how much the member's tree lowers the error
+        # The rest is scratch for one generation.
+        ("parent_gain", "f8"),  # the same in the generation before,
+        ("merit", "f8"),  # less the charge for size,
+        ("parent", "u4"),  # and that tree's root
+        ("mate", "u4"),  # the member selected to breed in this place
+    ]
+)
+
 
 class Population(NamedTuple):
     forest: Forest
     roots: np.ndarray  # (members + 1,) uint32
-    gains: np.ndarray  # (members,) by how much each tree lowers the error
-    # The rest is scratch for one generation.
-    parents: np.ndarray  # the roots of the generation before,
-    parent_gains: np.ndarray  # their gains,
-    merits: np.ndarray  # and those less the charge for size
-    mates: np.ndarray  # (members,) the parents selected
-    seen: np.ndarray  # (4 * members,) a hash table of the new gains
+    members: np.ndarray  # (members,) MEMBER
+    seen: np.ndarray  # (4 * members,) a hash table of this generation's gains
 
 
 class Rules(NamedTuple):
@@ -39,20 +45,19 @@ class Rules(NamedTuple):
 
 
 class Goal(NamedTuple):
-    """What a new term is scored against. `rows` come from `sums.scoring_rows`."""
+    """What a new term is scored against. `rows` come from `ridge.scoring_rows`."""
 
-    rows: np.ndarray  # (4 * r, cases) float32
+    rows: np.ndarray  # (rows, cases) float32
     error: float
-    charges: np.ndarray  # (MAX_SIZE + 1,) factor on the error, by size of tree
+    node_cost: float  # each node of the tree multiplies its error by exp(node_cost)
     parsimony: float
 
 
 def empty_population(columns: np.ndarray, members: int, seed: int) -> Population:
     # Trees that share nothing, their litter, and one more generation: no child adds as many as MAX_SIZE nodes.
     forest = new_forest(columns, (members + 1) * (2 * MAX_SIZE + LITTER), seed)
-    roots, parents, mates = (np.zeros(count, np.uint32) for count in (members + 1, members, members))
-    gains, parent_gains, merits = np.zeros(members), np.zeros(members), np.zeros(members)
-    return Population(forest, roots, gains, parents, parent_gains, merits, mates, np.zeros(4 * members, np.int32))
+    roots, seen = np.zeros(members + 1, np.uint32), np.empty(4 * members, np.int32)
+    return Population(forest, roots, np.zeros(members, MEMBER), seen)
 
 
 @summing_kernel
@@ -60,9 +65,9 @@ def gain(values: np.ndarray, rows: np.ndarray) -> float:
     """The fall in weighted squared error when a term with these values joins the sum, and all weights are refitted."""
     power = along = mean = np.float32(0)
     for i in range(len(values)):
-        power += rows[0, i] * values[i] * values[i]
-        mean += rows[0, i] * values[i]
-        along += rows[1, i] * values[i]
+        power += rows[1, i] * values[i] * values[i]
+        mean += rows[1, i] * values[i]
+        along += rows[0, i] * values[i]
     known = mean * mean
     for row in range(2, len(rows), 4):
         a = b = c = d = np.float32(0)
@@ -79,33 +84,35 @@ def gain(values: np.ndarray, rows: np.ndarray) -> float:
 @pasted
 def select(trees: Population, rules: Rules, goal: Goal) -> int:
     """Make the members parents, fill the mating pool from them, and say which is the best."""
+    forest, roots, members, _ = trees
     best = 0
-    for member in range(len(trees.gains)):
-        trees.parents[member], trees.parent_gains[member] = trees.roots[member], trees.gains[member]
-        trees.merits[member] = trees.gains[member] - goal.parsimony * trees.forest.nodes[trees.roots[member]].size
-        best = member if trees.gains[member] > trees.gains[best] else best
+    for place in range(len(members)):
+        member = members[place]
+        member.parent, member.parent_gain = roots[place], member.gain
+        member.merit = member.gain - goal.parsimony * forest.nodes[member.parent].size
+        best = place if member.gain > members[best].gain else best
     if rules.tournament_size:
-        by_tournaments(trees.forest.state, trees.merits, rules.tournament_size, trees.mates)
+        by_tournaments(forest.state, members, rules.tournament_size)
     else:
-        in_proportion(trees.forest.state, trees.gains, trees.mates)
+        in_proportion(forest.state, members)
     return best
 
 
 @pasted
-def founder(trees: Population, rules: Rules, member: int) -> int:
+def founder(trees: Population, rules: Rules, place: int) -> int:
     """A member of a first generation: ramped half-and-half, or, for one in three, a mutant of the last champion."""
     champion = np.int64(trees.roots[CHAMPION])
-    if champion and member % 3 == 0:
-        mutation = NODE_MUTATION if member % 2 else SUBTREE_MUTATION
+    if champion and place % 3 == 0:
+        mutation = NODE_MUTATION if place % 2 else SUBTREE_MUTATION
         return varied(trees.forest, mutation, champion, champion, rules.max_depth)
-    return random_tree(trees.forest, 1 + member // 6 % min(NEW_TREE_DEPTH, rules.max_depth), member % 2 == 0)
+    return random_tree(trees.forest, 1 + place // 6 % min(NEW_TREE_DEPTH, rules.max_depth), place % 2 == 0)
 
 
 @pasted
 def offspring(trees: Population, rules: Rules, mother: int) -> int:
-    forest, child = trees.forest, mother
+    forest, members, child = trees.forest, trees.members, mother
     if uniform(forest.state) < rules.crossover_rate:
-        father = np.int64(trees.parents[trees.mates[below(forest.state, len(trees.mates))]])
+        father = np.int64(members[members[below(forest.state, len(members))].mate].parent)
         child = varied(forest, np.int64(CROSSOVER), child, father, rules.max_depth)
     if uniform(forest.state) < rules.subtree_mutation_rate:
         child = varied(forest, np.int64(SUBTREE_MUTATION), child, child, rules.max_depth)
@@ -124,32 +131,35 @@ def advance(
     champion; the run ends early once a new champion has stood for PATIENCE generations.
     Returns how many generations ran, whether a tree was crowned, and how many trees and nodes were scored.
     """
-    forest, roots, gains = trees.forest, trees.roots, trees.gains
+    forest, roots, members, seen = trees
     generation, crowned_at, evaluations, nodes_scored = 0, -1, 0, 0
     while generation < len(errors) and not 0 <= crowned_at < generation - PATIENCE:
-        if forest.state.used > forest.state.kept + LITTER * len(gains):
+        if forest.state.used > forest.state.kept + LITTER * len(members):
             keep_only(forest, roots)
         elite, founding, best = select(trees, rules, goal), start and generation == 0, 0.0
-        for slot in range(len(trees.seen)):
-            trees.seen[slot] = 0
-        for member in range(len(gains)):
-            parent = trees.mates[member] if member else elite
-            child = np.int64(trees.parents[parent])
+        for slot in range(len(seen)):
+            seen[slot] = 0
+        for place in range(len(members)):
+            member = members[place]
+            mother = members[member.mate if place else elite]
+            child = np.int64(mother.parent)
             if founding:
-                child = founder(trees, rules, member)
-            elif member:
+                child = founder(trees, rules, place)
+            elif place:
                 child = offspring(trees, rules, child)
             evaluate_new(forest)
-            roots[member], gains[member], size = child, trees.parent_gains[parent], forest.nodes[child].size
-            if founding or child != trees.parents[parent]:
-                gains[member] = gain(forest.values[child], goal.rows)
+            roots[place], member.gain, size = child, mother.parent_gain, forest.nodes[child].size
+            if founding or child != mother.parent:
+                member.gain = gain(forest.values[child], goal.rows)
                 evaluations, nodes_scored = evaluations + 1, nodes_scored + size
-                charged = (goal.error - gains[member]) * goal.charges[size]
-                if charged < bar:
-                    roots[CHAMPION], bar, crowned_at = child, charged, generation
-            best = max(best, gains[member])
-            if is_repeat(trees.seen, gains[member]):
-                gains[member] = 0
+                # This lower bound on the charge spares most trees the exponential.
+                if (goal.error - member.gain) * (1 + goal.node_cost * size) < bar:
+                    charged = (goal.error - member.gain) * np.exp(goal.node_cost * size)
+                    if charged < bar:
+                        roots[CHAMPION], bar, crowned_at = child, charged, generation
+            best = max(best, member.gain)
+            if is_repeat(seen, member.gain):
+                member.gain = 0
         errors[generation] = goal.error - best
         generation += 1
     return generation, crowned_at >= 0, evaluations, nodes_scored

@@ -1,24 +1,22 @@
 """One run of evolution: a population looks for the term that the sum lacks, and starts afresh when it has found one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from faceage_dist.evolve.gp.cases import Cases
-from faceage_dist.evolve.gp.forest import MAX_SIZE
 from faceage_dist.evolve.gp.generations import CHAMPION, Goal, Population, Rules, advance, empty_population, gain
-from faceage_dist.evolve.gp.sums import NODE_COST, Fit, Sum, linear_fit, scoring_rows, with_terms
+from faceage_dist.evolve.gp.ridge import scoring_rows
+from faceage_dist.evolve.gp.sums import NODE_COST, Fit, Sum, fit_sum, with_terms
 from faceage_dist.evolve.gp.terms import size, term_at
 from faceage_dist.settings import GPSettings
 
 # The share of a node's cost that tournaments charge for it.
 PARSIMONY = 0.05
-_SIZES = np.arange(MAX_SIZE + 1.0)
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     linear: Sum
     sums: list[Sum]  # at each generation kept
     errors: np.ndarray  # (generations + 1,) the lowest in each
@@ -33,9 +31,12 @@ def breeding_rules(settings: GPSettings) -> Rules:
 
 
 def next_goal(cases: Cases, component: int, fit: Fit, trees: Population) -> Goal:
-    count, width = cases.counts[component], trees.forest.values.shape[1]
-    charges = np.exp(_SIZES * (NODE_COST / max(1, count - len(fit.sum.terms))))
-    return Goal(scoring_rows(cases, fit, width), fit.error, charges, PARSIMONY * NODE_COST * fit.error / count)
+    count, directions = cases.counts[component], len(cases.basis.axes) + len(fit.sum.terms)
+    # `gain` takes the residual and the constant, and then four rows at a time.
+    rows = np.zeros((2 + (directions + 2) // 4 * 4, trees.forest.values.shape[1]), np.float32)
+    scoring_rows(cases.basis, fit.values, fit.beliefs, rows)
+    node_cost = NODE_COST / max(1, count - len(fit.sum.terms))
+    return Goal(rows, fit.error, node_cost, PARSIMONY * NODE_COST * fit.error / count)
 
 
 def evolve_sum(
@@ -46,7 +47,7 @@ def evolve_sum(
     At each of the `kept` generations the sum is offered the terms that the `rivals` had by then, and noted down.
     """
     rules, trees = breeding_rules(settings), empty_population(cases.columns, settings.population, seed)
-    fit = linear_fit(cases, component)
+    fit = fit_sum(cases, component)
     linear, sums, errors = fit.sum, [], np.empty(kept[-1] + 1)
     done, evaluations, nodes_scored, start = 0, 0, 0, True
     for stage, generation in enumerate(kept):
@@ -62,6 +63,8 @@ def evolve_sum(
                 better = with_terms(cases, component, fit, [term])
                 fit, start = better, better is not fit
                 # If it was turned down, the next must be clearly better.
-                bar = 0.99 * (goal.error - gain(trees.forest.values[champion], goal.rows)) * goal.charges[size(term)]
-        sums.append(with_terms(cases, component, fit, [term for run in rivals for term in run.sums[stage].terms]).sum)
+                error = goal.error - gain(trees.forest.values[champion], goal.rows)
+                bar = 0.99 * error * np.exp(goal.node_cost * size(term))
+        offered = [term for run in rivals for term in run.sums[stage].terms]
+        sums.append((with_terms(cases, component, fit, offered) if offered else fit).sum)
     return Run(linear, sums, errors, evaluations, nodes_scored)

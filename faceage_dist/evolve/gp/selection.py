@@ -1,4 +1,4 @@
-"""Who breeds, compiled."""
+"""Who breeds, compiled. `members` is an array of `generations.MEMBER`, and each gets a `mate`."""
 
 import numpy as np
 
@@ -7,27 +7,28 @@ from faceage_dist.evolve.gp.compiling import inlined, pasted
 
 
 @pasted
-def by_tournaments(state: np.record, merits: np.ndarray, size: int, mates: np.ndarray) -> None:
-    for slot in range(len(mates)):
+def by_tournaments(state: np.record, members: np.ndarray, size: int) -> None:
+    for place in range(len(members)):
         winner, best = 0, -np.inf
         for _ in range(size):
-            rival = below(state, len(merits))
-            winner, best = (rival if merits[rival] > best else winner), max(merits[rival], best)
-        mates[slot] = winner
+            rival = below(state, len(members))
+            merit = members[rival].merit
+            winner, best = (rival if merit > best else winner), max(merit, best)
+        members[place].mate = winner
 
 
 @pasted
-def in_proportion(state: np.record, merits: np.ndarray, mates: np.ndarray) -> None:
-    """Stochastic universal sampling."""
-    total, count = 0.0, len(mates)
-    for merit in merits:
-        total += merit + 1e-12
-    member, reached, offset = 0, merits[0] + 1e-12, uniform(state)
-    for slot in range(count):
-        while reached < (slot + offset) * total / count and member < count - 1:
-            member += 1
-            reached += merits[member] + 1e-12
-        mates[slot] = member
+def in_proportion(state: np.record, members: np.ndarray) -> None:
+    """To their gains, by stochastic universal sampling."""
+    total, count = 0.0, len(members)
+    for place in range(count):
+        total += members[place].gain + 1e-12
+    chosen, reached, offset = 0, members[0].gain + 1e-12, uniform(state)
+    for place in range(count):
+        while reached < (place + offset) * total / count and chosen < count - 1:
+            chosen += 1
+            reached += members[chosen].gain + 1e-12
+        members[place].mate = chosen
 
 
 @inlined

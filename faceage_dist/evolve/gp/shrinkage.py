@@ -3,8 +3,6 @@
 import numpy as np
 from scipy.special import ndtri, stdtr
 
-from faceage_dist.evolve.gp.cases import person_starts
-
 # Belief rises from none to full between these scores, in standard errors.
 DOUBTED, BELIEVED = 2.0, 3.0
 # How much of the other components' mean score a component may borrow.
@@ -18,7 +16,7 @@ def support(predicted: np.ndarray, actual: np.ndarray, people: np.ndarray, weigh
     It is the slope of the actual values on the predicted ones, faded out unless a jackknife over the people shows
     that it is above zero. Weak signs count for more when the other components show them too.
     """
-    starts = person_starts(people)
+    starts = np.unique(people, return_index=True)[1]
     products, squares = (np.add.reduceat(weights * predicted * other, starts, axis=-1) for other in (actual, predicted))
     count = products.shape[-1]
     product, square = products.sum(axis=-1), squares.sum(axis=-1)

@@ -1,20 +1,19 @@
 """The weights of a formula: a constant, a ridge-penalised weight for each variable, and a free one for each term."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from faceage_dist.evolve.gp.cases import EXACT, Cases, beliefs
+from faceage_dist.evolve.gp.cases import Cases
+from faceage_dist.evolve.gp.ridge import refit
 from faceage_dist.evolve.gp.terms import Term, evaluate, size, summands
 
 # What a node must earn, in twice the log likelihood: about the length of its description.
 NODE_COST = 5.0
 MAX_TERMS = 8
-_NONE = np.empty(0)
 
 
-@dataclass(frozen=True)
-class Sum:
+class Sum(NamedTuple):
     constant: float
     slopes: np.ndarray  # (d,)
     terms: tuple[Term, ...] = ()
@@ -35,70 +34,32 @@ class Sum:
         return Sum(constant, slopes, other.terms, tuple(share * weight for weight in other.weights))
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(NamedTuple):
     sum: Sum
     error: float  # weighted mean squared error plus the ridge penalty
     cost: float  # -2 log evidence, plus the cost of the terms' nodes
-    residual: np.ndarray  # (n,)
-    passed: np.ndarray  # (r,)
-    term_values: np.ndarray  # (terms, n) centred
-    term_worth: np.ndarray  # (terms,) how much the cost would rise without each
+    beliefs: np.ndarray  # (penalties,)
+    values: np.ndarray  # (terms + 1, n) of the terms, and the residual
+    term_worth: list[float]  # how much the cost would rise without each term
 
 
-def linear_fit(cases: Cases, component: int) -> Fit:
-    """What `fit_sum` gives with no terms, from the work already done for all the components at once."""
-    constant, slopes, error, cost, residual, passed = [field[component] for field in cases.ridges]
-    return Fit(Sum(constant, slopes), error, cost, residual, passed, _NONE, _NONE)
-
-
-def fit_sum(cases: Cases, component: int, terms: tuple[Term, ...]) -> Fit:
-    """Bayesian ridge regression: the mean of the fits with each penalty, weighted by their evidence."""
+def fit_sum(cases: Cases, component: int, terms: tuple[Term, ...] = ()) -> Fit:
     values = np.array([*(evaluate(term, cases.columns) for term in terms), cases.targets[component]])
-    means = values @ cases.weights
-    values -= means[:, None]
-    weighted = values * cases.weights
-    along = weighted @ cases.axes.T
-    products = weighted @ values.T
-    # The slight addition lets terms that are the same in effect be inverted.
-    products.flat[:: len(values) + 1] = products.diagonal() * (1 + 1e-10) + 1e-20
-    grams = products - (along * cases.passed[:, None, :]) @ along.T
-    inverses = np.linalg.inv(grams[:, :-1, :-1])
-    weights = (inverses @ grams[:, :-1, -1:])[..., 0]
-    errors = np.maximum(grams[:, -1, -1] - np.vecdot(weights, grams[:, -1, :-1]), 0) + EXACT
-    count, node_costs = cases.counts[component], NODE_COST * np.array([size(term) for term in terms])
-    belief, cost = beliefs(count * np.log(errors) + cases.penalty_costs)
-    rises = weights**2 / abs(inverses.diagonal(axis1=1, axis2=2))
-    worth = count * belief @ np.log1p(rises / errors[:, None]) - node_costs
-    on_axes = belief @ (cases.passed * (along[-1] - weights @ along[:-1]))
-    weights, slopes = belief @ weights, on_axes @ cases.slopes
-    constant = means[-1] - weights @ means[:-1] - slopes @ cases.means
-    residual = values[-1] - weights @ values[:-1] - on_axes @ cases.axes
-    total = Sum(constant, slopes, terms, tuple(weights.tolist()))
-    return Fit(total, belief @ errors, cost + node_costs.sum(), residual, belief @ cases.passed, values[:-1], worth)
+    penalty_costs = cases.penalty_costs.copy()  # Ray's arrays are read-only, which numba would compile anew for
+    beliefs, weights, rises, error, cost = refit(cases.basis, values, cases.counts[component], penalty_costs)
+    linear, node_costs = weights[len(terms) :] @ cases.recipes, [NODE_COST * size(term) for term in terms]
+    total = Sum(linear[0], linear[1:], terms, tuple(weights[: len(terms)].tolist()))
+    worth = [rise - paid for rise, paid in zip(rises.tolist(), node_costs, strict=True)]
+    return Fit(total, error, cost + sum(node_costs), beliefs, values, worth)
 
 
 def with_terms(cases: Cases, component: int, fit: Fit, offered: list[Term]) -> Fit:
     """The sum with the offered terms' summands in it and all that does not pay taken out, or `fit` if no better."""
     terms = tuple(dict.fromkeys([*fit.sum.terms, *(part for term in offered for part in summands(term))]))
     while terms != fit.sum.terms:
-        trial = fit_sum(cases, component, terms) if terms else linear_fit(cases, component)
+        trial = fit_sum(cases, component, terms)
         if len(terms) <= MAX_TERMS and all(worth > 0 for worth in trial.term_worth):
             return trial if trial.cost < fit.cost else fit
-        weakest = np.argmin(trial.term_worth)
+        weakest = trial.term_worth.index(min(trial.term_worth))
         terms = terms[:weakest] + terms[weakest + 1 :]
     return fit
-
-
-def scoring_rows(cases: Cases, fit: Fit, width: int) -> np.ndarray:
-    """For `generations.gain`: the weights, the weighted residual, and the weighted directions that the sum has."""
-    known = np.sqrt(fit.passed)[:, None] * cases.axes
-    if fit.sum.terms:
-        novel = fit.term_values - (fit.term_values * cases.weights) @ known.T @ known
-        variances, directions = np.linalg.eigh((novel * cases.weights) @ fit.term_values.T)
-        real = variances > 1e-12 * variances[-1]
-        known = np.concatenate([known, (directions[:, real] / np.sqrt(variances[real])).T @ novel])
-    rows = np.zeros((2 + (len(known) + 3) // 4 * 4, width), np.float32)
-    used = rows[: 2 + len(known), : len(cases.weights)]
-    used[0], used[1], used[2:] = cases.weights, cases.weights * fit.residual, cases.weights * known
-    return rows
