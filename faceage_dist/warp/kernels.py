@@ -4,6 +4,9 @@ import numba
 import numpy as np
 from numpy import float32 as f32
 
+from faceage_dist.evolve.first_use import announce_compiling
+
+announce_compiling()
 compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 TURN = f32(2 * np.pi)

@@ -5,6 +5,10 @@ from pathlib import Path
 
 from numba import njit
 
+from faceage_dist.evolve.first_use import announce_compiling
+
+announce_compiling()
+
 # numba's disk cache notices changes to a kernel's own file alone. One that calls into other files takes this as a
 # default argument, which makes it part of the cache's key.
 SOURCES = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
