@@ -1,4 +1,7 @@
-"""Building the appearance model beside menpofit, which starts from decoded, cropped photos.
+"""Building the appearance model beside menpofit, whose time runs from decoded, cropped photos to its PCAs.
+
+Both models have as many pixels and modes. Our side is timed doing the same work, and in the two ways that the product
+does it, of which one is less work and one much more.
 
 FG-NET is found through FACEAGE_TEST_DATA. menpofit needs older libraries, so uv installs it in a temporary environment.
 """
@@ -8,6 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from faceage_dist.database.estimators import LINEAR, described
@@ -15,10 +19,12 @@ from faceage_dist.database.store import Database
 from faceage_dist.database.writing import Entry, add_entries
 from faceage_dist.faces.face import decompose
 from faceage_dist.faces.landmark_files import read_points
+from faceage_dist.faces.markup import CANVAS, REFERENCE, face_mask, with_head
 from faceage_dist.faces.photo import Photo, read_photo
 from faceage_dist.models.appearance import PART_MODES, AppearanceModel, appearance_features, fit_appearance_model
-from faceage_dist.models.features import stacked
+from faceage_dist.models.features import Features, stacked
 from faceage_dist.runtime.threads import single_threaded
+from faceage_dist.warp.piecewise import rasterise, triangulate
 from scripts.benchmarks.measure import Row, seconds
 
 PEER = ["menpofit==0.7.1", "numpy<2", "scipy<1.14", "opencv-python-headless<4.11", "setuptools"]
@@ -27,6 +33,20 @@ PEER = ["menpofit==0.7.1", "numpy<2", "scipy<1.14", "opencv-python-headless<4.11
 def build(photos: list[Photo], points: np.ndarray) -> AppearanceModel:
     faces = map(decompose, photos, points)
     return fit_appearance_model(stacked(appearance_features(face.geometry, face.texture, face.grey) for face in faces))
+
+
+def build_like_menpofit(photos: list[Photo], points: np.ndarray) -> AppearanceModel:
+    """Only the face is warped, bilinearly and at the model's size. The product has no such route."""
+    left, top, width, height = (side // 2 for side in cv2.boundingRect(face_mask().view(np.uint8)))
+    box = rasterise(REFERENCE / 2 - 0.25 - [left, top], triangulate(REFERENCE), (height + 1, width + 1))
+    small = np.zeros((CANVAS[0] // 2, CANVAS[1] // 2, 3), np.uint8)
+
+    def features(photo: Photo, own: np.ndarray) -> Features:
+        face = cv2.remap(photo.pixels, box.map_from(with_head(own)), None, cv2.INTER_LINEAR)
+        small[top : top + height + 1, left : left + width + 1] = face
+        return appearance_features(own, small, photo.grey)
+
+    return fit_appearance_model(stacked(map(features, photos, points)))
 
 
 def build_from_database(database: Database) -> AppearanceModel:
@@ -57,8 +77,9 @@ def run(quick: bool) -> list[Row]:
         entries = [Entry(path.read_bytes(), path.name, own, age=0) for path, own in zip(paths, points, strict=True)]
         database = add_entries(folder, "fgnet", entries)
         timings = {
+            "from photos, read as menpofit reads them": seconds(lambda: build_like_menpofit(photos, points)),
             "from a database, whose import did the warps": seconds(lambda: build_from_database(database)),
-            "from photos, warping the whole head at 11 times menpofit's pixels": seconds(lambda: build(photos, points)),
+            "from photos, as on import: the whole head, 11 times the pixels": seconds(lambda: build(photos, points)),
         }
     return [
         Row(f"appearance model of {len(photos)} FG-NET photos, {start}", ours, "s", "menpofit", peer, peer / ours, "5x")
