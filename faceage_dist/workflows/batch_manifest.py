@@ -8,10 +8,9 @@ from pathlib import Path
 
 from faceage_dist.database.archives import File, clean_name, disk_file, open_files
 from faceage_dist.database.labels import parse_age, parse_ethnicity, parse_gender, parse_id
-from faceage_dist.database.sources import COLUMN_ALIASES, points_finder
+from faceage_dist.database.sources import COLUMN_ALIASES, outputs_among, points_finder
 from faceage_dist.errors import InputError
 from faceage_dist.faces import landmark_files, photo
-from faceage_dist.runtime.runs import PIN
 from faceage_dist.runtime.tables import MAX_ROWS, Row, read_table, resolve_path
 from faceage_dist.workflows.age import parse_ages
 from faceage_dist.workflows.subjects import parse_other_photo
@@ -92,9 +91,8 @@ def _folder_rows(path: Path, defaults: Mapping[str, str]) -> Iterator[tuple[Row,
     if "target_age" not in defaults:
         raise InputError(f"{path} is a folder: say which ages to show, such as --to 40,60")
     with open_files(path) as files:
-        markers = (posixpath.split(file.name) for file in files)
-        outputs = tuple(f"{folder}/" for folder, name in markers if name in (PIN, "result.json"))
-        files = [file for file in files if not (file.name.startswith(outputs) or file.name.endswith(".overlay.png"))]
+        outputs = outputs_among(files)
+        files = [file for file in files if file.name not in outputs]
     photos = {file.name: file for file in files if Path(file.name).suffix.lower() in photo.SUFFIXES}
     landmarks = [file for file in files if Path(file.name).suffix.lower() in landmark_files.SUFFIXES]
     points_of = points_finder(list(photos.values()), landmarks)
