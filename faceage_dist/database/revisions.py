@@ -10,7 +10,7 @@ import json
 import re
 import secrets
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 from faceage_dist.errors import InputError
@@ -45,8 +45,14 @@ class Revision:
     @cached_property
     def name(self) -> str:
         """Its number and checksum, which no other revision of any database shares."""
-        checksum = hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode())
+        checksum = hashlib.sha256(json.dumps(self.document(), sort_keys=True).encode())
         return f"{self.number}-{checksum.hexdigest()[:16]}"
+
+    def document(self) -> dict[str, object]:
+        """As `asdict` gives, which takes ten times as long."""
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {
+            "parts": list(map(vars, self.parts))
+        }
 
     def new_part_name(self) -> str:
         """A name for something that the next revision will list."""
@@ -93,7 +99,7 @@ def newest(folder: Folder) -> Revision:
 
 
 def _commit(folder: Folder, revision: Revision) -> bool:
-    data = json.dumps({"format": FORMAT, "name": revision.name, **asdict(revision)}).encode()
+    data = json.dumps({"format": FORMAT, "name": revision.name, **revision.document()}).encode()
     # A request that was repeated after a lost reply finds its own file.
     return folder.create(_file(revision.number), data) or folder.read(_file(revision.number)) == data
 
