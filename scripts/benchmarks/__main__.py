@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import pkgutil
+from dataclasses import astuple
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -14,8 +15,10 @@ TOPICS = [
 ]
 
 
-def number(value: float | None) -> str:
-    return "" if value is None else f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+def cell(value: str | float | None) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
 
 
 def main() -> None:
@@ -23,13 +26,15 @@ def main() -> None:
     parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"any of {', '.join(TOPICS)}; all by default")
     parser.add_argument("--quick", action="store_true", help="smaller inputs")
     arguments = parser.parse_args()
-    print("| work | ours | unit | peer | peer's | ratio | target |\n|---|---|---|---|---|---|---|")
+    headings = ()
     for topic in arguments.topics or TOPICS:
         module = importlib.import_module(f"scripts.benchmarks.{topic}")
         with threadpool_limits(1):
             for row in module.run(arguments.quick):
-                cells = row.work, number(row.ours), row.unit, row.peer, number(row.peer_value), number(row.ratio)
-                print("|", " | ".join([*cells, row.target]), "|", flush=True)
+                if headings != row.HEADINGS:
+                    headings = row.HEADINGS
+                    print("\n|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
+                print("|", " | ".join(map(cell, astuple(row))), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,14 @@
 """What Ray costs and gains on a batch. Seconds are those of a whole fresh process; rates leave its start-up out."""
 
 import csv
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle, islice
 from pathlib import Path
 
-from scripts.benchmarks.measure import Row, seconds
+from scripts.benchmarks.measure import Row, python
 
 SOURCE_AGE = 20
 
@@ -40,7 +38,7 @@ def write_manifest(folder: Path, count: int, targets: tuple[int, ...]) -> None:
 
 def batch_command(out: str, workers: int, method: str = "prototype") -> list[str]:
     options = ["--db", "faces.zarr", "--out", out, "--ray", "--workers", str(workers), "--method", method]
-    return [sys.executable, "-m", "faceage_dist", "batch", "manifest.csv", *options]
+    return ["-m", "faceage_dist", "batch", "manifest.csv", *options]
 
 
 def plain_loop(folder: Path, method: str) -> None:
@@ -60,10 +58,6 @@ def plain_loop(folder: Path, method: str) -> None:
         (folder / f"{row['id']}.png").write_bytes(encode_picture(aged.pixels, subject.photo.grey))
 
 
-def _wall_seconds(command: list[str], cwd: Path | None = None) -> float:
-    return seconds(lambda: subprocess.run(command, cwd=cwd, check=True, capture_output=True), 1, time.perf_counter)
-
-
 def _faces_a_second(pictures: Path) -> float:
     """Once warm: the first tenth of the pictures is not counted."""
     written = sorted(path.stat().st_mtime for path in pictures.glob("*.png"))
@@ -77,12 +71,12 @@ def run(quick: bool) -> list[Row]:
 
 def compare(faces: int, method: str) -> list[Row]:
     with scratch_with_database() as folder:
-        loop_command = [sys.executable, "-m", __name__, str(folder), method]
+        loop_command = ["-m", __name__, str(folder), method]
         write_manifest(folder, 1, (45,))
-        _wall_seconds(loop_command)  # compiles the kernels and fills the database's caches
+        python(*loop_command)  # compiles the kernels and fills the database's caches
         write_manifest(folder, faces, (45, 60, 30, 12))
-        loop = _wall_seconds(loop_command)
-        one, two = (_wall_seconds(batch_command(f"run{workers}", workers, method), folder) for workers in (1, 2))
+        loop = python(*loop_command).wall_seconds
+        one, two = (python(*batch_command(f"run{n}", n, method), cwd=folder).wall_seconds for n in (1, 2))
         rate_loop, rate_one, rate_two = (_faces_a_second(folder / name) for name in (".", "run1/images", "run2/images"))
     return [
         Row(f"{method}: {faces} faces on one actor", one, "s", "a plain loop", loop, one / loop, "at most 1.1"),

@@ -4,6 +4,7 @@ The target age is the photo's own: the workers are quick, and the driver still g
 """
 
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,8 @@ from scripts.benchmarks.measure import Row
 def _peak_mebibytes(folder: Path, rows: int) -> float:
     write_manifest(folder, rows, (SOURCE_AGE,))
     peak = 0
-    with psutil.Popen(batch_command(f"run{rows}", 2), cwd=folder, stdout=subprocess.DEVNULL) as driver:
+    command = [sys.executable, *batch_command(f"run{rows}", 2)]
+    with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as driver:
         while driver.poll() is None:  # the kernel's own peak would take in the driver's children
             with suppress(psutil.Error):
                 peak = max(peak, driver.memory_info().rss)

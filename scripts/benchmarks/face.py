@@ -5,8 +5,6 @@ Without them, generated people are used.
 """
 
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -17,29 +15,15 @@ import cv2
 from faceage_dist import age, import_photos, make_settings, open_database
 from faceage_dist.faces.landmark_files import format_pts
 from scripts.benchmarks.gp import deap_seconds_per_generation
-from scripts.benchmarks.measure import Row, seconds
+from scripts.benchmarks.measure import Row, Usage, python, seconds
 from scripts.benchmarks.warp import stock_seconds_per_generation
 from tests.generated_faces import draw_person, write_people
 
 TEN_AGES = "4,12,16,20,25,30,35,40,45,50"
 
 
-# A child inherits the peak of the process that forked it, so a small one stands in between.
-PEAK = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"""
-
-
-def python(*arguments: object, **environment: str) -> bytes:
-    return subprocess.check_output([sys.executable, *map(str, arguments)], env=os.environ | environment)
-
-
-def wall(*arguments: object, repeats: int = 2, **environment: str) -> float:
-    return seconds(lambda: python(*arguments, **environment), repeats, time.perf_counter)
-
-
-def peak_mebibytes(*arguments: object) -> float:
-    return float(python("-c", PEAK, sys.executable, *arguments))
+def quickest(*arguments: object, repeats: int = 2) -> Usage:
+    return min((python(*arguments) for _ in range(repeats)), key=lambda usage: usage.wall_seconds)
 
 
 def warm_face(db: object, size: int = 512, method: str | None = None) -> float:
@@ -65,25 +49,27 @@ def commands(db: object, folder: Path) -> Iterator[Row]:
     pixels, points = draw_person(900, 8, 512)
     cv2.imwrite(str(folder / "face.png"), pixels[..., ::-1])
     (folder / "face.pts").write_text(format_pts(points))
-    faceage = ["-m", "faceage_dist"]
-    aging = [*faceage, "age", folder / "face.png", "--points", folder / "face.pts", "--from", 8, "--db", db]
+    aging = ["-m", "faceage_dist", "age", folder / "face.png", "--points", folder / "face.pts", "--from", 8, "--db", db]
     aging += ["--method", "evolved", "--out", folder / "out", "--to"]
-    one, ten, memory = wall(*aging, 30), wall(*aging, TEN_AGES), peak_mebibytes(*aging, 30)
-    yield Row("`faceage age --method evolved`, one age", one, "s", target="about 3 s")
-    yield Row("its peak memory", memory, "MiB", target="1 GiB")
-    yield Row("`faceage age`, ten ages", ten, "s", "one age", one, ten / one, "at most 4x")
-    cold = wall(*aging, 30, repeats=1, NUMBA_CACHE_DIR=str(folder / "numba"))
-    yield Row("`faceage age`, with compilation", cold, "s", target="30 s")
-    aging += [25, "--preset", "paper"]
-    paper, memory = wall(*aging, repeats=1), peak_mebibytes(*aging)
-    yield Row("`faceage age --preset paper`", paper, "s", target="about 10 s on two cores")
-    yield Row("its peak memory", memory, "MiB", target="1 GiB")
+    one, ten = quickest(*aging, 30), quickest(*aging, TEN_AGES).wall_seconds
+    yield Row("`faceage age --method evolved`, one age", one.wall_seconds, "s", target="about 3 s")
+    yield Row("its peak memory", one.peak_mebibytes, "MiB", target="1 GiB")
+    yield Row("`faceage age`, ten ages", ten, "s", "one age", one.wall_seconds, ten / one.wall_seconds, "at most 4x")
+    cold = python(*aging, 30, NUMBA_CACHE_DIR=str(folder / "numba"))
+    yield Row("`faceage age`, with compilation", cold.wall_seconds, "s", target="30 s")
+    paper = python(*aging, 25, "--preset", "paper")
+    yield Row("`faceage age --preset paper`", paper.wall_seconds, "s", target="about 10 s on two cores")
+    yield Row("its peak memory", paper.peak_mebibytes, "MiB", target="1 GiB")
+
+
+def start_up(db: object) -> Iterator[Row]:
     for arguments, imports in (
         (["--help"], "typer, rich.console"),
-        (["jobs", "list"], "typer, rich.console"),
-        (["db", "info", "--db", db], "typer, zarr"),
+        (["jobs", "list"], "typer, platformdirs, psutil, http.client"),
+        (["db", "info", "--db", db], "typer, numpy, numcodecs"),
     ):
-        ours, peer = wall(*faceage, *arguments, repeats=5), wall("-c", f"import {imports}", repeats=5)
+        ours = quickest("-m", "faceage_dist", *arguments, repeats=5).wall_seconds
+        peer = quickest("-c", f"import {imports}", repeats=5).wall_seconds
         name = " ".join(map(str, arguments[:2]))
         yield Row(f"`faceage {name}`", ours, "s", f"importing {imports}", peer, ours / peer, "at most 2x")
 
@@ -103,4 +89,4 @@ def run(quick: bool) -> list[Row]:
         if large_db := os.environ.get("FACEAGE_BENCHMARK_LARGE_DB"):
             large, sizes = warm_face(large_db), [f"{len(open_database(each)):,} photos" for each in (large_db, db)]
             rows.append(Row(f"a warm face, {sizes[0]}", large, "CPU s", sizes[1], small, large / small, "at most 1.5x"))
-        return rows if quick else [*rows, *paper_preset(db), *commands(db, folder)]
+        return rows if quick else [*rows, *paper_preset(db), *commands(db, folder), *start_up(db)]

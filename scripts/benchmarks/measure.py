@@ -7,17 +7,20 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 # A child inherits the peak of the process that forked it, so a small one stands in between.
 _WATCHER = """import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+subprocess.run(sys.argv[1:], check=True)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"""
+print("\\n", time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"""
 
 
 @dataclass(frozen=True)
 class Row:
+    HEADINGS: ClassVar = ("work", "ours", "unit", "peer", "peer's", "ratio", "target")
+
     work: str
     ours: float
     unit: str
@@ -45,6 +48,7 @@ class Usage:
     cpu_seconds: float
     peak_mebibytes: float
     """The resident size of the largest of them, with the files that it has mapped."""
+    printed: str
 
 
 def python(*arguments: object, cwd: Path | None = None, **environment: str) -> Usage:
@@ -53,4 +57,10 @@ def python(*arguments: object, cwd: Path | None = None, **environment: str) -> U
     done = subprocess.run(command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(f"{command[3:]} failed:\n{done.stderr}")
-    return Usage(*map(float, done.stdout.split()))
+    printed, _, figures = done.stdout.rstrip().rpartition("\n")
+    wall, cpu, peak = map(float, figures.split())
+    return Usage(wall, cpu, peak, printed)
+
+
+def faceage(*arguments: object, cwd: Path | None = None, **environment: str) -> Usage:
+    return python("-m", "faceage_dist", *arguments, cwd=cwd, **environment)
