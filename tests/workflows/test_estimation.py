@@ -15,7 +15,6 @@ from faceage_dist.errors import InputError
 from faceage_dist.evaluation.estimation import estimate_held_out, folds_by_person
 from faceage_dist.faces.photo import encode_picture
 from faceage_dist.settings import EstimationSettings
-from faceage_dist.workflows.databases import import_photos
 from faceage_dist.workflows.estimate import estimate
 from faceage_dist.workflows.evaluate_estimation import evaluate_estimation
 from tests.generated_faces import draw_person
@@ -130,7 +129,6 @@ def test_a_run_resumes_and_never_mixes_folds(evaluated, generated_db):
 
 
 @pytest.mark.real_photos
-def test_fgnet_is_estimated_within_four_years(real_data, tmp_path):
-    import_photos(real_data / "fgnet", tmp_path / "db", ray=False)
-    summary = evaluate_estimation(tmp_path / "db", tmp_path / "run", ["default"], folds=4, grey_copies=False, ray=False)
+def test_fgnet_is_estimated_within_four_years(fgnet_db, tmp_path):
+    summary = evaluate_estimation(fgnet_db, tmp_path / "run", ["default"], folds=4, grey_copies=False, ray=False)
     assert summary["mae"] < 3.8 and summary["coverage"] == pytest.approx(0.9, abs=0.03)
