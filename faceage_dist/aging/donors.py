@@ -15,7 +15,7 @@ _ABOVE_EYES, _BELOW_NOSE = ramp(DOWN, -2, -12), ramp(DOWN, 18, 30)
 ZONES = [_ABOVE_EYES, 1 - _ABOVE_EYES - _BELOW_NOSE, _BELOW_NOSE]
 """Each has its own donors: few photos show a bare forehead, bare eyes and a bare chin at once."""
 _NEAR = 0.1
-_FEWEST_CANDIDATES = 12
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 12, 600
 
 
 @dataclass(frozen=True)
@@ -36,17 +36,18 @@ def find_donors(task: Task, geometry: np.ndarray) -> Donors | None:
     summaries = [band_summary(database, band) for band in np.unique(cells_of(database).band[near])]
     if not summaries:
         return None
-    rows, quality, lines = (
-        np.concatenate([summary[key][near[summary["rows"]]] for summary in summaries])
-        for key in ("rows", "quality", "lines")
-    )
-    scores = _standardised(quality).T
+    rows, quality = (np.concatenate([summary[key] for summary in summaries]) for key in ("rows", "quality"))
+    places = np.flatnonzero(near[rows])
+    rows, scores = rows[places], _standardised(quality[places]).T
     # Without a gender, stubble must not be taken.
     group = replace(task.group, gender=task.subject.gender or "female")
-    unlike = np.linalg.norm((database.geometry[rows] - geometry)[:, :FACE_POINTS], axis=2).mean(axis=1)
-    cost = 2 * unlike + (misses[rows] / _NEAR) ** 2 - 2 * np.minimum(scores[measure.SHARPNESS], 1)
+    cost = (misses[rows] / _NEAR) ** 2 - 2 * np.minimum(scores[measure.SHARPNESS], 1)
     cost -= np.log(group.affinity(catalog.gender[rows], catalog.ethnicity[rows]))
     cost += scores[measure.HIDDEN] + 5 * np.maximum(scores[measure.GLASSES], 0)
+    # Only the best so far are looked at closely, or a face would cost as much as the database is large.
+    best = np.sort(np.argsort(cost, kind="stable")[:_MOST_CANDIDATES])
+    rows, scores, cost, lines = rows[best], scores[:, best], cost[best], _lines_at(summaries, places[best])
+    cost += 2 * np.linalg.norm((database.geometry[rows] - geometry)[:, :FACE_POINTS], axis=2).mean(axis=1)
     obstacles = [2 * scores[measure.FOREHEAD_HIDDEN], 0, 1.5 * np.maximum(scores[measure.BEARD], 0)]
 
     # Wrinkles run the same way in everyone. Lettering, fringes and frames cross them.
@@ -68,6 +69,15 @@ def find_donors(task: Task, geometry: np.ndarray) -> Donors | None:
         merit = np.interp(place, [0, 0.5, most_lined, 1], [-1, 0, 2, -2 if most_lined < 0.99 else 2])
         ranked.append(rows[np.argsort(cost + obstacle + 2 * foreign - lined * merit, kind="stable")])
     return Donors(ranked, grain.astype(np.float32))
+
+
+def _lines_at(summaries: list[dict[str, np.ndarray]], places: np.ndarray) -> np.ndarray:
+    """At ascending places in the bands laid end to end."""
+    starts = np.cumsum([0, *(len(summary["rows"]) for summary in summaries)])
+    each = np.split(places, np.searchsorted(places, starts[1:-1]))
+    return np.concatenate(
+        [summary["lines"][own - start] for summary, own, start in zip(summaries, each, starts[:-1], strict=True)]
+    )
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

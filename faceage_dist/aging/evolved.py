@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from faceage_dist.aging.mean_difference import mean_difference, reach
+from faceage_dist.aging.mean_difference import mean_difference, share_of_span
 from faceage_dist.aging.method import Change, Task
 from faceage_dist.database.pairs import Pairs
 from faceage_dist.faces.markup import FACE_POINTS, face_mask
@@ -30,7 +30,7 @@ def evolved(task: Task) -> Change:
     for pairs in mean.examples if options.predictor == "ridge" or task.settings.gp.generations else ():
         shapes, textures = (_own_change(task, pairs, part, evolutions) for part in range(2))
         for generation in shapes.keys() & textures.keys():
-            change = task.encoding.model.change((shapes[generation], textures[generation])) * reach(task, pairs)
+            change = task.encoding.model.change((shapes[generation], textures[generation])) * share_of_span(task, pairs)
             own[generation] = own.get(generation, Traits.none()) + change
     final = own.pop(LAST, Traits.none())
     record = mean.record | {"evolved_share": _shares(final, mean.traits), "evolutions": evolutions}

@@ -15,8 +15,6 @@ _FORGETTING = 1.0
 def toward_kin(task: Task) -> Traits:
     """The move from the subject's traits in one photo to their weighted mean over all the photos."""
     subject = task.subject
-    if not subject.kin:
-        return Traits.none()
     codes = [task.code] + [
         task.encoding.deviation(kin.face, kin.age, kin.gender, subject.ethnicity) for kin in subject.kin
     ]

@@ -49,7 +49,7 @@ def difference_of_averages(task: Task, group: Group) -> Change:
     return Change(after.traits - before.traits, {"basis": "averages", "averages": support})
 
 
-def reach(task: Task, pairs: Pairs) -> float:
+def share_of_span(task: Task, pairs: Pairs) -> float:
     """How much of the pairs' change applies: less than all where they span more years than were asked for."""
     return min(
         1.0, float(np.diff(growth(np.array(pairs.ages)))[0] / np.diff(growth(np.array(_mean_ages(task, pairs))))[0])
@@ -64,7 +64,7 @@ def _mean_ages(task: Task, pairs: Pairs) -> list[float]:
 def _beyond_averages(task: Task, group: Group, pairs: Pairs) -> Traits:
     first, second = (mean_face(task, task.encoding.rows[ends], pairs.weights) for ends in (pairs.firsts, pairs.seconds))
     before, after = averages(task.population, group, _mean_ages(task, pairs))
-    return (second - first - (after.traits - before.traits)) * reach(task, pairs)
+    return (second - first - (after.traits - before.traits)) * share_of_span(task, pairs)
 
 
 def mean_face(task: Task, rows: np.ndarray, weights: np.ndarray) -> Traits:

@@ -14,6 +14,8 @@ from faceage_dist.database.encoding import Encoding, encoding_of
 from faceage_dist.database.pairs import Pairs, Search
 from faceage_dist.database.population import Population
 from faceage_dist.database.store import Database
+from faceage_dist.faces.tone import tone_of
+from faceage_dist.models.ages import growth
 from faceage_dist.models.morphable import Code, Traits
 from faceage_dist.runtime.executor import Executor
 from faceage_dist.settings import Settings
@@ -48,9 +50,18 @@ class Task:
         return self.encoding.deviation(subject.face, subject.age, subject.gender, subject.ethnicity)
 
     @cached_property
+    def own_tone(self) -> np.ndarray:
+        return tone_of(self.subject.face.texture)
+
+    @cached_property
     def usual_tone(self) -> np.ndarray:
         """The average tone of the subject's group at the subject's own age."""
         return averages(self.population, self.group, [self.subject.age])[0].traits.tone
+
+    @property
+    def span(self) -> float:
+        """The way from the subject's age to the target age, in growth: negative when making younger."""
+        return float(growth(self.target_age) - growth(self.subject.age))
 
     @property
     def group(self) -> Group:

@@ -6,6 +6,7 @@ import numpy as np
 from faceage_dist.aging.skin import Skin
 from faceage_dist.aging.wrinkles import SIZE, ZOOM, Wrinkles
 from faceage_dist.faces.face import Face
+from faceage_dist.faces.flow import moved
 from faceage_dist.faces.markup import FOREHEAD, JAW, REFERENCE, TRIANGLES, mesh, transform
 from faceage_dist.faces.regions import ramp
 from faceage_dist.faces.tone import apply_tone, blur, log_colour
@@ -17,7 +18,13 @@ _ZOOMED_MESH = (mesh(REFERENCE) + 0.5) * ZOOM - 0.5
 
 
 def paint_skin(
-    pixels: np.ndarray, face: Face, tone: np.ndarray, wrinkles: Wrinkles, skin: Skin, strength: float
+    pixels: np.ndarray,
+    face: Face,
+    tone: np.ndarray,
+    drift: np.ndarray | None,
+    wrinkles: Wrinkles,
+    skin: Skin,
+    strength: float,
 ) -> np.ndarray:
     landmarks = transform(face.to_photo, mesh(face.geometry))
     outline, scale = landmarks[JAW + FOREHEAD], float(np.hypot(*face.to_photo[0, :2]))
@@ -44,5 +51,15 @@ def paint_skin(
         # Only faint relief is skin: strong edges, such as frames and moles, stay as they are.
         change[..., 0] += wrinkles.own_gain * layers[..., 3] * own / (1 + (own / 0.2) ** 4)
     painted = pixels.copy()
-    painted[window] = apply_tone(pixels[window], change * np.float32(strength))
+    painted[window] = _short_of_white(pixels[window], apply_tone(pixels[window], change * np.float32(strength)))
+    if drift is not None:
+        moves = cv2.resize(cv2.transform(drift, face.to_photo[:, :2] * strength), SIZE)
+        moves = cv2.resize(cv2.remap(moves, where, None, cv2.INTER_LINEAR), size.tolist())
+        painted[window] = moved(painted[window], moves, cv2.INTER_CUBIC)
     return painted
+
+
+def _short_of_white(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Light skin nears white ever more slowly, as on film: cut off there, it would show flat patches."""
+    lighter = cv2.subtract(after, before, dtype=cv2.CV_32F).clip(0)
+    return after - (lighter * lighter / (4 * (np.float32(256) - before))).astype(np.uint8)

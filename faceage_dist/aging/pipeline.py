@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from faceage_dist.aging.drift import split_drift
 from faceage_dist.aging.greying import recolour_hair
 from faceage_dist.aging.kin import toward_kin
 from faceage_dist.aging.likeness import onto_own_features, restored_features
@@ -16,9 +17,9 @@ from faceage_dist.aging.paint import paint_skin
 from faceage_dist.aging.reach import gains_to_reach_age
 from faceage_dist.aging.skin import confined, find_skin
 from faceage_dist.aging.skull import skull_growth
+from faceage_dist.aging.softening import softened_skin
 from faceage_dist.aging.subject import Subject
 from faceage_dist.aging.wrinkles import wrinkles_for
-from faceage_dist.aging.youth import rejuvenation, smoothed_skin
 from faceage_dist.database.store import Database
 from faceage_dist.faces.face import sample_texture
 from faceage_dist.faces.markup import FACE_POINTS, transform
@@ -68,36 +69,39 @@ def render(task: Task, change: Change, with_earlier: bool = False, variant: int 
     shape_gain, texture_gain = gains_to_reach_age(task) if finish.reach_age else (1.0, 1.0)
 
     def fitted(traits: Traits) -> Traits:
-        return confined(task.encoding.model.keep_expression(traits), skin, subject)
+        return confined(task.encoding.model.keep_expression(traits), skin, task)
 
     besides = fitted(toward_kin(task)) if subject.kin else Traits.none()
     if finish.likeness:
         besides += restored_features(task)
-    if rejuvenation(task):
-        besides += smoothed_skin(task, skin)
+    if finish.detail:
+        besides += softened_skin(task, skin)
     if finish.skull:
         besides += skull_growth(face.geometry, subject.age, task.target_age)
 
-    def finished(traits: Traits) -> Traits:
-        traits = onto_own_features(task, traits) if finish.likeness else traits
-        return fitted(Traits(traits.geometry * shape_gain, traits.tone * np.float32(texture_gain))) + besides
+    def finished(traits: Traits) -> tuple[Traits, np.ndarray | None]:
+        drift, tone = None, traits.tone
+        if finish.likeness:
+            drift, tone = split_drift(task.usual_tone, tone)
+            tone = onto_own_features(task, tone)
+        return fitted(Traits(traits.geometry * shape_gain, tone * np.float32(texture_gain))) + besides, drift
 
-    traits = finished(change.traits)
+    traits, drift = finished(change.traits)
     wrinkles = wrinkles_for(task, skin, face.geometry + traits.geometry, variant)
     nurbf, warp_record = local_nurbf(task, change.examples)
     base = subject.photo.pixels
     if finish.hair:
         base = recolour_hair(base, face, subject.age, task.target_age, settings.texture_strength, subject.gender)
 
-    def picture(traits: Traits) -> tuple[np.ndarray, np.ndarray]:
+    def picture(traits: Traits, drift: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         geometry = face.geometry + traits.geometry * settings.shape_strength
-        pixels = paint_skin(base, face, traits.tone, wrinkles, skin, settings.texture_strength)
+        pixels = paint_skin(base, face, traits.tone, drift, wrinkles, skin, settings.texture_strength)
         if subject.keep is not None:
             pixels = cv2.blendLinear(subject.photo.pixels, pixels, subject.keep, 1 - subject.keep)
         return reshaped(task, pixels, geometry, nurbf), geometry
 
-    pixels, geometry = picture(traits)
-    earlier = {generation: picture(finished(at))[0] for generation, at in change.earlier.items() if with_earlier}
+    pixels, geometry = picture(traits, drift)
+    earlier = {generation: picture(*finished(at))[0] for generation, at in change.earlier.items() if with_earlier}
     landmarks = transform(face.to_photo, geometry)
     gains = {"shape": round(shape_gain, 2), "texture": round(texture_gain, 2)}
     record = change.record | warp_record | {"gains": gains, "wrinkles_from": wrinkles.donors}

@@ -5,13 +5,16 @@ import numpy as np
 from faceage_dist.aging.method import Task
 from faceage_dist.database.estimators import estimator
 from faceage_dist.errors import InputError
+from faceage_dist.faces.regions import ramp
 from faceage_dist.models.ages import growth
 
-_AGES = [18, 45, 70]
-_GAINS = np.array([[0.8, 1.2, 1.2], [1.05, 1.7, 1.5]])
+_AGES = [14, 25, 45, 70]
+_GAINS = np.array([[0.75, 0.9, 1.15, 1.2], [0.85, 1.1, 1.75, 1.7]])
 """Of shape and of texture. Averaging blurs what it shows of age, most of all in middle age."""
-_YOUNGER = (1.25, 1.0)
+_YOUNGER = (1.15, 1.0)
 _PER_GROWTH = 0.5
+_IN_YOUTH = {"female": -0.2, "male": 0.1}
+"""Make-up passes for age in the averages of young women, and stubble averages out in those of young men."""
 
 
 def gains_to_reach_age(task: Task) -> tuple[float, float]:
@@ -25,5 +28,6 @@ def gains_to_reach_age(task: Task) -> tuple[float, float]:
     # A face that looks young for its age has further to go.
     behind = growth(subject.age) - growth(looks)
     further = 1 + float(np.clip(_PER_GROWTH * behind, -0.35, 0.35))
+    further *= 1 + _IN_YOUTH.get(subject.gender, 0) * float(ramp(task.target_age, 36, 22))
     shape, texture = (float(np.interp(task.target_age, _AGES, gains)) * further for gains in _GAINS)
     return shape, texture

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from faceage_dist.aging.subject import Subject
+from faceage_dist.aging.method import Task
 from faceage_dist.faces.face import Face
 from faceage_dist.faces.markup import EYES, PUPILS, REFERENCE, face_mask
 from faceage_dist.faces.regions import (
     ACROSS,
+    BARE_SKIN,
     BEARD,
     DOWN,
     EYE_OPENINGS,
@@ -30,9 +31,11 @@ _INSIDE = soft(grown(face_mask(), -4), 2.5)
 _CORE = soft(grown(face_mask(), -9), 5) * ramp(DOWN, -34, -14)
 _NOT_EYES_OR_TEETH = (1 - soft(EYE_OPENINGS, 1)) * (1 - soft(grown(TEETH, 1), 0.8))
 _AROUND_EYES = soft(ellipses(24, 0, 16, 9), 2)
+_NOT_MADE_UP = 1 - np.maximum(_AROUND_EYES, soft(grown(EYEBROWS, 3), 2))
 _WHERE_HAIR_FALLS = np.maximum(ramp(DOWN, -12, -20), ramp(np.abs(ACROSS), 36, 46)) * (1 - soft(grown(EYEBROWS, 1), 1.5))
 _HAIRY = soft(grown(EYEBROWS | EYE_OPENINGS, 6) | grown(BEARD, 2) & ~MOUTH, 1.5)
 _STUBBLE = soft(grown(BEARD, 1) & ~MOUTH, 1.5)
+_FAIR_SKIN = 160
 _COLOUR = 0.6
 """Ages are photographed on different film and in different light, so only part of a change of colour is age."""
 _FEATURELESS = 1 - soft(FEATURES, 1.2)
@@ -50,6 +53,8 @@ class Skin:
     """How much each pixel may lighten, in log brightness."""
     eye_opening: np.ndarray
     """How open each eye is, against the reference."""
+    depth: float
+    """How much darker than fair skin it is in the photo, in log brightness."""
 
 
 def find_skin(face: Face) -> Skin:
@@ -73,19 +78,24 @@ def find_skin(face: Face) -> Skin:
     weights = (_INSIDE * _NOT_EYES_OR_TEETH * visible * trusted).astype(np.float32)
     # Brows, lashes and stubble can fade to the skin around them. Where the subject has none, that would leave a halo.
     darkness = np.maximum(blur_within(brightness, SKIN, 6) - brightness, 0)
+    depth = max(float(np.log(_FAIR_SKIN / (face.texture[BARE_SKIN].mean() + 1))), 0)
     headroom = 0.04 + 0.7 * darkness + 0.5 * (1 - _HAIRY)
-    return Skin(weights, weights * _FEATURELESS * ramp(lit, -0.9, -0.4), headroom, opening)
+    return Skin(weights, weights * _FEATURELESS * ramp(lit, -0.9, -0.4), headroom, opening, depth)
 
 
-def confined(change: Traits, skin: Skin, subject: Subject) -> Traits:
+def confined(change: Traits, skin: Skin, task: Task) -> Traits:
+    subject = task.subject
+    # Broad differences of colour between averages are those of their film, and near the outline of their haircuts.
     tone = without_lighting(change.tone)
-    # Near the outline, broad differences between averages are those of their haircuts and backgrounds.
-    tone = tone - blur(tone, 5) * (1 - _CORE[..., None])
-    tone[..., 0] = np.minimum(tone[..., 0], skin.headroom)
+    tone -= blur(tone, 5) * (1 - _CORE[..., None])
+    # White hair is a little lighter than fair skin, and far lighter than dark skin.
+    whitening = float(ramp(task.target_age, 18, 40)) * (0.11 + 0.8 * skin.depth) * (task.span > 0)
+    # Broad shading stays: it is the form of the older or younger skull.
+    tone[..., 0] = np.minimum(change.tone[..., 0], skin.headroom + whitening)
     if not subject.gender:  # half of an average of everyone is a man, and would give a girl his stubble
         tone[..., 0] -= _STUBBLE * np.minimum(blur(np.ascontiguousarray(tone[..., 0]), 1.5), 0)
-    # What averages say of the colour around the eyes is make-up.
-    tone[..., 1:] *= 0 if subject.face.grey else _COLOUR * (1 - _AROUND_EYES[..., None])
+    # What averages say of the colour around the eyes is make-up, and it would turn greyed brows blue.
+    tone[..., 1:] *= 0 if subject.face.grey else _COLOUR * _NOT_MADE_UP[..., None]
     tone *= skin.face[..., None]
     geometry = change.geometry.copy()
     for eye, pupil, opening in zip(EYES, PUPILS, skin.eye_opening, strict=True):

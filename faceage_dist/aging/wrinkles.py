@@ -9,14 +9,13 @@ import numpy as np
 from faceage_dist.aging.donors import ZONES, find_donors
 from faceage_dist.aging.method import Task
 from faceage_dist.aging.skin import Skin
-from faceage_dist.aging.youth import rejuvenation
+from faceage_dist.aging.softening import rejuvenation
 from faceage_dist.database.store import Database
 from faceage_dist.faces.face import sample_texture
 from faceage_dist.faces.markup import CANVAS, with_head
 from faceage_dist.faces.quality import line_field
-from faceage_dist.faces.regions import BARE_SKIN, DOWN, EYE_OPENINGS, SKIN, ellipses, grown, ramp, soft
+from faceage_dist.faces.regions import DOWN, EYE_OPENINGS, SKIN, ellipses, grown, ramp, soft
 from faceage_dist.faces.tone import blur, blur_within, fringe, log_colour, tone_of
-from faceage_dist.models.ages import growth
 
 ZOOM = 2
 SIZE = (CANVAS[1] * ZOOM, CANVAS[0] * ZOOM)
@@ -24,12 +23,14 @@ SIZE = (CANVAS[1] * ZOOM, CANVAS[0] * ZOOM)
 _SKIN = cv2.resize((SKIN & ~grown(EYE_OPENINGS, 2) & ~ellipses(8, 22, 6, 13)).astype(np.float32), SIZE)
 _LINED = _SKIN * cv2.resize(ramp(DOWN, -42, -36), SIZE)
 _ZONES = np.array([cv2.resize(zone, SIZE).clip(0) for zone in ZONES])
-_ZONE_DEPTHS = np.array([0.8, 1, 1])
+_ZONE_DEPTHS = np.array([[1.2, 0.8, 0.6], [0.8, 0.95, 1.1]])
+"""At 45 and at 65. The forehead is lined first, and its lines say least about who someone is."""
 _SHARES = (0.7, 0.6, 0.5)
 """Of a zone's donors. The creases of more would cancel to mottle."""
-_AGES, _DEPTHS = (12, 25, 45, 70, 90), (0, 0.007, 0.04, 0.068, 0.08)
+_AGES, _DEPTHS = (12, 25, 45, 70, 90), (0, 0.007, 0.04, 0.055, 0.068)
 """The root mean square of the relief, in log brightness."""
 _MOST_DEEPENED = 3.5
+_MOST_ON_DARK_SKIN = 2.2
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Wrinkles:
 def wrinkles_for(task: Task, skin: Skin, geometry: np.ndarray, variant: int = 0) -> Wrinkles:
     source, target, strength = task.subject.age, task.target_age, task.settings.finish.detail
     weathering = strength * float(ramp(target, 20, 80) - ramp(source, 20, 80))
-    depth = strength * np.interp(target, _AGES, _DEPTHS) * min(float(growth(target) - growth(source)) / 0.5, 1)
+    depth = strength * np.interp(target, _AGES, _DEPTHS) * min(task.span / 0.5, 1)
     relief = np.zeros(SIZE[::-1], np.float32)
     if depth <= 0 or not (donors := find_donors(task, geometry)):
         return Wrinkles(relief, -0.5 * rejuvenation(task))
@@ -55,10 +56,11 @@ def wrinkles_for(task: Task, skin: Skin, geometry: np.ndarray, variant: int = 0)
     relief = _along(relief, cv2.resize(donors.grain, SIZE))
 
     # On dark skin the same ratio is a far smaller step of brightness, and would hardly show.
-    depth *= np.clip(160 / (task.subject.face.texture[BARE_SKIN].mean() + 1), 1, 2.2)
+    depth *= min(np.exp(skin.depth), _MOST_ON_DARK_SKIN)
     # Lines are as deep as the age asks, however hard or soft the donors' light was.
     found = np.sqrt([np.average(relief**2, weights=zone * _LINED) for zone in _ZONES])
-    gains = np.minimum(depth * _ZONE_DEPTHS / (found + 1e-6), _MOST_DEEPENED).astype(np.float32)
+    depths = depth * (_ZONE_DEPTHS[0] + (_ZONE_DEPTHS[1] - _ZONE_DEPTHS[0]) * ramp(target, 45, 65))
+    gains = np.minimum(depths / (found + 1e-6), _MOST_DEEPENED).astype(np.float32)
     people = sorted({str(task.database.catalog.person[row]) for rows in chosen for row in rows})
     return Wrinkles(
         relief * np.tensordot(gains, _ZONES, 1) * cv2.resize(skin.bare, SIZE), 0.6 * weathering, tuple(people)

@@ -11,11 +11,11 @@ from faceage_dist.faces.tone import blur, symmetric, unfold
 from faceage_dist.models.ages import growth
 from faceage_dist.models.morphable import Traits
 
-_NARROWEST = 0.07
+_NARROWEST = 0.1
 _ENOUGH_PHOTOS = 10
 _FULL_STRATUM = 40
 _OTHER_GENDER = 1e-3
-_OTHER_GROUP = 0.3
+_OTHER_GROUP = 0.5
 _NEGLIGIBLE = 0.004
 
 

@@ -51,3 +51,5 @@ SKIN = grown(face_mask(), -4) & ~FEATURES
 HAIR_MAY_FALL = soft(((DOWN < -14) | (np.abs(ACROSS) > 41)) & ~grown(EYEBROWS, 4), 3)
 """A weight: with a hard edge, averages would show its outline."""
 BEARD = face_mask() & (52 - 0.3 * np.abs(ACROSS) < DOWN) | ellipses(0, 43, 24, 8)
+INNER_FACE = soft(grown(face_mask(), -4), 3) * ramp(DOWN, -32, -18)
+"""A weight: from the brows to the chin."""

@@ -2,13 +2,12 @@
 
 import pytest
 
-from faceage_dist import evaluate_aging, import_photos
+from faceage_dist import evaluate_aging
 
 
 @pytest.mark.real_photos
-def test_default_pictures_look_the_age_and_are_easier_to_recognise(real_data, tmp_path):
-    import_photos(real_data / "fgnet", tmp_path / "db", metadata=real_data / "fgnet" / "subjects.csv")
-    summary = evaluate_aging(tmp_path / "db", tmp_path / "run", pairs={"subjects": "odd", "sample": 80}, ray=False)
+def test_default_pictures_look_the_age_and_are_easier_to_recognise(fgnet_db, tmp_path):
+    summary = evaluate_aging(fgnet_db, tmp_path / "run", pairs={"subjects": "odd", "sample": 80}, ray=False)
     aged, unchanged = ({name: each["value"] for name, each in entry["metrics"].items()} for entry in summary["ranking"])
     assert summary["ranking"][0]["failed"] == 0
     assert aged["age_error"] < 7.5
