@@ -18,7 +18,7 @@ spec:
           runAsUser: 1000
         containers:
           - name: head
-            image: &image faceage:0.1.0
+            image: &image faceage:0.2.0
             workingDir: /data
             env:
               - {name: FACEAGE_STATE, value: /data/.faceage}  # job records outlive the pod
