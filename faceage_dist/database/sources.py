@@ -123,9 +123,17 @@ def outputs_among(files: list[File]) -> set[str]:
     return {file.name for file in files if file.name.startswith(folders) or file.name.endswith(".overlay.png")}
 
 
+def _is_tagged(file: File) -> bool:
+    try:
+        return photo.SYNTHETIC_TAG.encode() in file.read()
+    except InputError:  # the import reports it, along with the other files that can't be read
+        return False
+
+
 def _from_names(files: list[File], source: str) -> list[Candidate]:
-    made = outputs_among(files)
-    pictures = [file for file in files if _suffix(file) in photo.SUFFIXES]
+    pictures, suspects = [file for file in files if _suffix(file) in photo.SUFFIXES], outputs_among(files)
+    # Other programs write a result.json too, and people keep their originals beside the aged pictures.
+    made = {file.name for file in pictures if file.name in suspects and _is_tagged(file)}
     photos = [file for file in pictures if file.name not in made]
     find_points = points_finder(photos, [file for file in files if _suffix(file) in landmark_files.SUFFIXES])
     named = [(file, *labels_from_name(file.name)) for file in photos]

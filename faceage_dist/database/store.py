@@ -15,7 +15,7 @@ import numpy as np
 from faceage_dist.database.catalog import Catalog, CatalogRow, columns_of, fold_of, names_of, person_key, read_catalog
 from faceage_dist.database.labels import comparable_id
 from faceage_dist.database.revisions import Revision, newest, number_of, read_revision
-from faceage_dist.database.segments import ROW_SHAPES, Record, Segment
+from faceage_dist.database.segments import ROW_SHAPES, Segment
 from faceage_dist.errors import InputError
 from faceage_dist.runtime.arrays import DamagedData
 from faceage_dist.runtime.storage import Folder
@@ -144,12 +144,6 @@ class Database:
         """The same one by one, with few in memory."""
         for start in range(0, len(rows), _TEXTURES_AT_ONCE):
             yield from self.textures(rows[start : start + _TEXTURES_AT_ONCE])
-
-    def records(self) -> Iterator[Record]:
-        """All that is stored, a segment at a time."""
-        with self._reading():
-            for segment in self.segments:
-                yield from segment.records()
 
     def photo_file(self, row: int) -> bytes:
         return self._read(row, Segment.photo)

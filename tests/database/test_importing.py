@@ -17,8 +17,9 @@ from faceage_dist.faces.conversion import to_face_points
 from faceage_dist.faces.detection import find_face_points
 from faceage_dist.faces.face import decompose
 from faceage_dist.faces.landmark_files import format_pts, read_points
-from faceage_dist.faces.photo import read_photo
+from faceage_dist.faces.photo import encode_picture, read_photo
 from faceage_dist.workflows.databases import export_database, import_photos, remove_subjects
+from tests.generated_faces import draw_person
 
 pytestmark = pytest.mark.usefixtures("unprepared")
 
@@ -65,8 +66,9 @@ def test_our_own_pictures_are_not_taken_for_photos(people, tmp_path):
     (people / "aged").mkdir()
     (people / "aged/result.json").write_text("{}")
     (people / "images/001A08.JPG").rename(people / "aged/001A08.JPG")
+    (people / "aged/001A30.png").write_bytes(encode_picture(draw_person(1, 30)[0], grey=False))
     done = import_photos(people, tmp_path / "new")
-    assert (done["added"], [skipped["file"] for skipped in done["skipped"]]) == (5, ["aged/001A08.JPG"])
+    assert (done["added"], [skipped["file"] for skipped in done["skipped"]]) == (6, ["aged/001A30.png"])
 
 
 def test_importing_again_decodes_nothing_and_applies_new_labels(people, db, monkeypatch):
