@@ -21,7 +21,7 @@ from faceage_dist.faces.hair import find_hair
 from faceage_dist.faces.hairstyle import Hairstyle, hairstyle_of, restyled
 from faceage_dist.faces.markup import FACE_POINTS, transform
 from faceage_dist.faces.regions import ellipses, ramp
-from faceage_dist.faces.tone import blur, symmetric
+from faceage_dist.faces.tone import blur, symmetric, without_lighting
 from faceage_dist.models.ages import growth
 from faceage_dist.models.morphable import Traits
 from faceage_dist.runtime.executor import Executor
@@ -78,7 +78,9 @@ def alternatives_for(
         people = np.unique(database.catalog.person[rows[members]]).tolist()
         deviation = mean_face(task, rows[members], np.ones(len(members))) - usual_face
         # The fewer the people, the more their mean is a likeness of one of them, glasses and all.
-        deviation = Traits(deviation.geometry, blur(deviation.tone, 2)) * (0.7 * len(people) / (len(people) + 2))
+        deviation = Traits(deviation.geometry, without_lighting(blur(deviation.tone, 2))) * (
+            0.7 * len(people) / (len(people) + 2)
+        )
         aged = render(_on_photo(task, pixels), replace(change, traits=change.traits + deviation), variant=variant)
         cluster = {
             "people": people,

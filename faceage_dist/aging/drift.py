@@ -15,14 +15,14 @@ _FURTHEST = 2.5
 _LEFT_HALF = np.s_[60:188, 20 : HALF + 8]
 
 
-def split_drift(usual: np.ndarray, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def split_drift(usual: np.ndarray, change: np.ndarray, movable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each canvas pixel is read from (H, W, 2), and the tone to paint first, that make `change` of `usual`."""
     later = usual + change
     moves = np.zeros((*usual.shape[:2], 2), np.float32)
     moves[_LEFT_HALF] = flow_between(_edges(later), _edges(usual), fine=True)
     moves = unfold(np.clip(blur(moves, 1.2), -_FURTHEST, _FURTHEST)[:, :HALF])
     moves[:, HALF:, 0] *= -1
-    moves *= _SHARE * INNER_FACE[..., None]
+    moves *= _SHARE * (INNER_FACE * movable)[..., None]
     return moves, moved(later, -moves, cv2.INTER_CUBIC) - usual
 
 

@@ -82,7 +82,7 @@ def render(task: Task, change: Change, with_earlier: bool = False, variant: int 
     def finished(traits: Traits) -> tuple[Traits, np.ndarray | None]:
         drift, tone = None, traits.tone
         if finish.likeness:
-            drift, tone = split_drift(task.usual_tone, tone)
+            drift, tone = split_drift(task.usual_tone, tone, skin.movable)
             tone = onto_own_features(task, tone)
         return fitted(Traits(traits.geometry * shape_gain, tone * np.float32(texture_gain))) + besides, drift
 

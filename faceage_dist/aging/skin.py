@@ -47,6 +47,8 @@ class Skin:
 
     face: np.ndarray
     """Where tone may change."""
+    movable: np.ndarray
+    """Where features may drift: there and in the eyes."""
     bare: np.ndarray
     """Where wrinkles may come or go."""
     headroom: np.ndarray
@@ -75,12 +77,13 @@ def find_skin(face: Face) -> Skin:
     trusted = 1 - _AROUND_EYES * ((1 - right) * squint[0] + right * squint[1])
     trusted *= 1 - ramp(np.abs(ACROSS), 15, 40) * ((1 - right) * turn[0] + right * turn[1])
 
-    weights = (_INSIDE * _NOT_EYES_OR_TEETH * visible * trusted).astype(np.float32)
+    movable = (_INSIDE * visible * trusted).astype(np.float32)
+    weights = movable * _NOT_EYES_OR_TEETH
     # Brows, lashes and stubble can fade to the skin around them. Where the subject has none, that would leave a halo.
     darkness = np.maximum(blur_within(brightness, SKIN, 6) - brightness, 0)
     depth = max(float(np.log(_FAIR_SKIN / (face.texture[BARE_SKIN].mean() + 1))), 0)
     headroom = 0.04 + 0.7 * darkness + 0.5 * (1 - _HAIRY)
-    return Skin(weights, weights * _FEATURELESS * ramp(lit, -0.9, -0.4), headroom, opening, depth)
+    return Skin(weights, movable, weights * _FEATURELESS * ramp(lit, -0.9, -0.4), headroom, opening, depth)
 
 
 def confined(change: Traits, skin: Skin, task: Task) -> Traits:
