@@ -1,6 +1,7 @@
 """The local mean change, plus a change of the subject's own that is evolved from the example pairs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -34,7 +35,8 @@ def evolved(task: Task) -> Change:
             own[generation] = own.get(generation, Traits.none()) + change
     final = own.pop(LAST, Traits.none())
     record = mean.record | {"evolved_share": _shares(final, mean.traits), "evolutions": evolutions}
-    return Change(mean.traits + final, record, mean.examples, {key: mean.traits + own[key] for key in sorted(own)})
+    earlier = {generation: mean.traits + own[generation] for generation in sorted(own)}
+    return replace(mean, traits=mean.traits + final, record=record, earlier=earlier)
 
 
 def _own_change(task: Task, pairs: Pairs, part: int, evolutions: list[dict[str, Any]]) -> dict[int, np.ndarray]:

@@ -23,7 +23,7 @@ def restored_features(task: Task) -> Traits:
     bands = -np.diff([brightness, *(blur(brightness, sigma) for sigma in _BAND_SIGMAS)], axis=0)
     gains = np.clip(_CLEAR_BANDS / (np.abs(bands[:, _AROUND_FEATURES]).mean(axis=1) + 1e-4), 1, _MOST_RESTORED) - 1
     # Features pale in old age, and next to the photo's own age the picture must meet the photo.
-    share = ramp(task.target_age, 70, 45) * min(abs(task.span) / 0.25, 1)
+    share = (1 - 0.6 * ramp(task.target_age, 45, 70)) * min(abs(task.span) / 0.25, 1)
     change = Traits.none()
     change.tone[..., 0] = np.tensordot(gains * share, bands, 1) * (
         INNER_FACE if task.span > 0 else _RESTORED_WHEN_YOUNGER

@@ -8,6 +8,7 @@ from faceage_dist.aging.method import Change, Task
 from faceage_dist.database.averages import Group, averages, mean_tone
 from faceage_dist.database.pairs import Pairs
 from faceage_dist.database.sums import contribution
+from faceage_dist.faces.regions import ramp
 from faceage_dist.faces.tone import symmetric
 from faceage_dist.models.ages import age_at, growth
 from faceage_dist.models.morphable import Traits
@@ -35,7 +36,8 @@ def mean_difference(task: Task, group: Group, count: int, alike: bool, from_pair
     averaged = difference_of_averages(task, group)
     basis, legs = task.examples(group, count, alike)
     traits = sum((_beyond_averages(task, group, pairs) for pairs in legs if from_pairs), averaged.traits)
-    return Change(traits, averaged.record | {"basis": basis} | _describe(task, legs), tuple(legs))
+    record = averaged.record | {"basis": basis} | _describe(task, legs)
+    return Change(traits, record, tuple(legs), form=0 if legs and from_pairs else averaged.form)
 
 
 def difference_of_averages(task: Task, group: Group) -> Change:
@@ -46,7 +48,9 @@ def difference_of_averages(task: Task, group: Group) -> Change:
         name: {"people": average.people, "years_off": round(average.years_off, 1)}
         for name, average in (("source", before), ("target", after))
     }
-    return Change(after.traits - before.traits, {"basis": "averages", "averages": support})
+    # Invented people are drawn in the same light at every age.
+    form = 1 if task.database.invented else float(ramp(min(before.people, after.people), 40, 120))
+    return Change(after.traits - before.traits, {"basis": "averages", "averages": support}, form=form)
 
 
 def share_of_span(task: Task, pairs: Pairs) -> float:

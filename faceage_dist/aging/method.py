@@ -87,6 +87,8 @@ class Change:
     """The pairs that the warp is evolved on."""
     earlier: dict[int, Traits] = field(default_factory=dict)
     """The change at earlier generations of an evolution."""
+    form: float = 0
+    """The share of its broad shading that is the form of the face, and not the light on a few examples."""
 
 
 Method = Callable[[Task], Change]

@@ -69,7 +69,7 @@ def render(task: Task, change: Change, with_earlier: bool = False, variant: int 
     shape_gain, texture_gain = gains_to_reach_age(task) if finish.reach_age else (1.0, 1.0)
 
     def fitted(traits: Traits) -> Traits:
-        return confined(task.encoding.model.keep_expression(traits), skin, task)
+        return confined(task.encoding.model.keep_expression(traits), skin, task, change.form)
 
     besides = fitted(toward_kin(task)) if subject.kin else Traits.none()
     if finish.likeness:

@@ -9,7 +9,7 @@ from faceage_dist.faces.regions import ramp
 from faceage_dist.models.ages import growth
 
 _AGES = [14, 25, 45, 70]
-_GAINS = np.array([[0.75, 0.9, 1.15, 1.2], [0.85, 1.1, 1.75, 1.7]])
+_GAINS = np.array([[0.75, 0.9, 1.15, 1.2], [0.85, 1.1, 1.75, 1.6]])
 """Of shape and of texture. Averaging blurs what it shows of age, most of all in middle age."""
 _YOUNGER = (1.15, 1.0)
 _PER_GROWTH = 0.5

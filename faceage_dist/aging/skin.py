@@ -86,15 +86,16 @@ def find_skin(face: Face) -> Skin:
     return Skin(weights, movable, weights * _FEATURELESS * ramp(lit, -0.9, -0.4), headroom, opening, depth)
 
 
-def confined(change: Traits, skin: Skin, task: Task) -> Traits:
+def confined(change: Traits, skin: Skin, task: Task, form: float) -> Traits:
+    """`form` is the share of the broad shading that stays."""
     subject = task.subject
-    # Broad differences of colour between averages are those of their film, and near the outline of their haircuts.
+    # Broad differences between averages are those of their light and film, and near the outline of their haircuts.
     tone = without_lighting(change.tone)
     tone -= blur(tone, 5) * (1 - _CORE[..., None])
+    tone[..., 0] += form * (change.tone[..., 0] - tone[..., 0])
     # White hair is a little lighter than fair skin, and far lighter than dark skin.
-    whitening = float(ramp(task.target_age, 18, 40)) * (0.11 + 0.8 * skin.depth) * (task.span > 0)
-    # Broad shading stays: it is the form of the older or younger skull.
-    tone[..., 0] = np.minimum(change.tone[..., 0], skin.headroom + whitening)
+    whitening = float(ramp(task.target_age, 18, 40)) * (0.17 + 0.8 * skin.depth) * (task.span > 0)
+    tone[..., 0] = np.minimum(tone[..., 0], skin.headroom + whitening)
     if not subject.gender:  # half of an average of everyone is a man, and would give a girl his stubble
         tone[..., 0] -= _STUBBLE * np.minimum(blur(np.ascontiguousarray(tone[..., 0]), 1.5), 0)
     # What averages say of the colour around the eyes is make-up, and it would turn greyed brows blue.

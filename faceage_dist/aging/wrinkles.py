@@ -27,7 +27,7 @@ _ZONE_DEPTHS = np.array([[1.2, 0.8, 0.6], [0.8, 0.95, 1.1]])
 """At 45 and at 65. The forehead is lined first, and its lines say least about who someone is."""
 _SHARES = (0.7, 0.6, 0.5)
 """Of a zone's donors. The creases of more would cancel to mottle."""
-_AGES, _DEPTHS = (12, 25, 45, 70, 90), (0, 0.007, 0.04, 0.055, 0.068)
+_AGES, _DEPTHS = (12, 25, 45, 70, 90), (0, 0.007, 0.04, 0.058, 0.07)
 """The root mean square of the relief, in log brightness."""
 _MOST_DEEPENED = 3.5
 _MOST_ON_DARK_SKIN = 2.2

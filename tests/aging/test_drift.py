@@ -20,7 +20,7 @@ def test_a_brow_that_drops_is_moved_and_the_two_parts_make_the_whole_change():
     assert -1.5 < drift[ON_BROWS, 1].mean() < -0.6
     assert np.abs(tone).sum() < 0.6 * np.abs(later - usual).sum()
     assert np.abs(moved(usual + tone, drift) - later).max() < 0.2 * np.abs(later - usual).max()
-    assert np.allclose(drift[:, ::-1] * [-1, 1], drift, atol=0.05)
+    assert np.allclose((drift[:, ::-1] * [-1, 1])[ON_BROWS], drift[ON_BROWS], atol=0.01)
     assert not split_drift(usual, later - usual, ACROSS > 0)[0][ACROSS < 0].any()
 
 
