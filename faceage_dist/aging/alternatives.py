@@ -20,7 +20,7 @@ from faceage_dist.faces.face import decompose, sample_texture
 from faceage_dist.faces.hair import find_hair
 from faceage_dist.faces.hairstyle import Hairstyle, hairstyle_of, restyled
 from faceage_dist.faces.markup import FACE_POINTS, transform
-from faceage_dist.faces.regions import ellipses, ramp
+from faceage_dist.faces.regions import BEARD, ellipses, grown, ramp, soft
 from faceage_dist.faces.tone import blur, symmetric, without_lighting
 from faceage_dist.models.ages import growth
 from faceage_dist.models.morphable import Traits
@@ -36,6 +36,8 @@ _GREY_YEARS = 16
 _THINNING = np.array([[0.3], [-0.3]])
 """Where no example shows its hair, how far the hairline and the outline move for each of those years."""
 _ADULT = 18
+_SHARED = (1 - soft(grown(BEARD, 3), 2))[..., None] * np.array([1, 0, 0], np.float32)
+"""Of a cluster's tone. Its colour is its film's, and its moustaches would be a stain on a shaved lip."""
 
 
 def alternatives_for(
@@ -78,9 +80,8 @@ def alternatives_for(
         people = np.unique(database.catalog.person[rows[members]]).tolist()
         deviation = mean_face(task, rows[members], np.ones(len(members))) - usual_face
         # The fewer the people, the more their mean is a likeness of one of them, glasses and all.
-        deviation = Traits(deviation.geometry, without_lighting(blur(deviation.tone, 2))) * (
-            0.7 * len(people) / (len(people) + 2)
-        )
+        deviation = Traits(deviation.geometry, without_lighting(blur(deviation.tone, 2)) * _SHARED)
+        deviation *= 0.7 * len(people) / (len(people) + 2)
         aged = render(_on_photo(task, pixels), replace(change, traits=change.traits + deviation), variant=variant)
         cluster = {
             "people": people,

@@ -29,6 +29,7 @@ from faceage_dist.models.morphable import Traits
 
 _INSIDE = soft(grown(face_mask(), -4), 2.5)
 _CORE = soft(grown(face_mask(), -9), 5) * ramp(DOWN, -34, -14)
+_BELOW_FRINGES = ramp(DOWN, -34, -16)
 _NOT_EYES_OR_TEETH = (1 - soft(EYE_OPENINGS, 1)) * (1 - soft(grown(TEETH, 1), 0.8))
 _AROUND_EYES = soft(ellipses(24, 0, 16, 9), 2)
 _NOT_MADE_UP = 1 - np.maximum(_AROUND_EYES, soft(grown(EYEBROWS, 3), 2))
@@ -92,7 +93,7 @@ def confined(change: Traits, skin: Skin, task: Task, form: float) -> Traits:
     # Broad differences between averages are those of their light and film, and near the outline of their haircuts.
     tone = without_lighting(change.tone)
     tone -= blur(tone, 5) * (1 - _CORE[..., None])
-    tone[..., 0] += form * (change.tone[..., 0] - tone[..., 0])
+    tone[..., 0] += form * _BELOW_FRINGES * (change.tone[..., 0] - tone[..., 0])
     # White hair is a little lighter than fair skin, and far lighter than dark skin.
     whitening = float(ramp(task.target_age, 18, 40)) * (0.17 + 0.8 * skin.depth) * (task.span > 0)
     tone[..., 0] = np.minimum(tone[..., 0], skin.headroom + whitening)
