@@ -8,7 +8,7 @@ from faceage_dist.models.morphable import Traits
 
 _RELATIVE = 0.2
 """A parent or sibling shares half the genes, and genes are not the whole of a face."""
-_FORGETTING = 1.0
+_FORGETTING = 0.35
 """The stretch of growth over which a photo loses most of what it says of another age."""
 
 
