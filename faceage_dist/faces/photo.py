@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from faceage_dist.errors import InputError
@@ -25,6 +25,15 @@ SYNTHETIC_TAG = "Synthetic picture made by faceage: not a photograph"
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 # Lossy formats leave a grey picture's channels a level or two apart.
 _GREY_SPREAD = 3
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is checked instead
@@ -60,8 +69,7 @@ def decode_photo(data: bytes, name: str) -> Photo:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
                 raise Image.DecompressionBombError
-            ImageOps.exif_transpose(image, in_place=True)
-            pixels = np.array(_to_srgb(image))
+            pixels = np.array(_to_srgb(_upright(image)))
     except Image.DecompressionBombError:
         limit = f"{MAX_PIXELS // 10**6} megapixels or {MAX_SIDE:,} pixels a side"
         raise InputError(f"{name}: the picture is over the limit of {limit}; scale it down") from None
@@ -70,6 +78,13 @@ def decode_photo(data: bytes, name: str) -> Photo:
     except Exception as error:  # each decoder has its own errors for damaged data
         raise InputError(f"{name}: the picture is damaged or truncated ({str(error).strip()})") from error
     return Photo(pixels, is_grey(pixels), name)
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Pillow's exif_transpose also rewrites the other tags, and fails on any that is malformed."""
+    image.load()  # which turns a TIFF, and drops its tag
+    turn = _TO_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)
 
 
 def _to_srgb(image: Image.Image) -> Image.Image:

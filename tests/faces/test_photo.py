@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageOps
 from skimage import data
 
 from faceage_dist.errors import InputError
@@ -35,6 +35,17 @@ def test_a_phone_photo_comes_out_upright(format, orientation, turn):
     photo = decode_photo(saved(PORTRAIT.rotate(turn, expand=True), format, exif=exif.tobytes(), **quality), "me")
     assert difference(photo, PORTRAIT) < 4
     assert not photo.grey
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_malformed_tag_beside_the_orientation_does_no_harm(orientation):
+    def jpeg(*tags):
+        entries = b"".join(struct.pack("<HHI4s", *tag) for tag in tags)
+        return saved(PORTRAIT, "JPEG", exif=b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4))
+
+    turned, resolution_as_text = (0x0112, 3, 1, bytes([orientation])), (0x011A, 2, 3, b"72")
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(jpeg(turned))))
+    assert difference(decode_photo(jpeg(turned, resolution_as_text), "me"), upright) == 0
 
 
 @pytest.mark.parametrize(
