@@ -25,6 +25,8 @@ SYNTHETIC_TAG = "Synthetic picture made by faceage: not a photograph"
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 # Lossy formats leave a grey picture's channels a level or two apart.
 _GREY_SPREAD = 3
+_DEEP_WHITES = tuple(2**bits - 1 for bits in (8, 10, 12, 16, 24, 31))
+_FLOAT_OVERSHOOT = 2
 _TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -90,9 +92,7 @@ def _upright(image: Image.Image) -> Image.Image:
 def _to_srgb(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips deep greys to white
-        levels = np.asarray(image, np.float32)
-        white = 65535 if image.mode != "F" else 1 if levels.max() <= 1 else 255
-        image = Image.fromarray(np.rint(levels * (255 / white)).clip(0, 255).astype(np.uint8))
+        image = _to_8_bits(image)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
     if profile and image.mode in ("RGB", "CMYK"):
@@ -103,6 +103,15 @@ def _to_srgb(image: Image.Image) -> Image.Image:
         except (OSError, ImageCms.PyCMSError):
             pass  # viewers, too, show a picture with a broken profile as it is
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _to_8_bits(image: Image.Image) -> Image.Image:
+    """Files seldom say how much of their depth they use, so white is the lowest usual one that holds the picture."""
+    levels = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+    whites, room = ((1, *_DEEP_WHITES), _FLOAT_OVERSHOOT) if image.mode == "F" else (_DEEP_WHITES, 1)
+    lightest = levels.max()
+    white = next((white for white in whites if lightest <= white * room), lightest)
+    return Image.fromarray(np.rint(levels * (255 / white)).clip(0, 255).astype(np.uint8))
 
 
 def is_grey(pixels: np.ndarray) -> bool:

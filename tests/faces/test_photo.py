@@ -70,6 +70,16 @@ def test_grey_is_the_same_however_it_is_stored(image, format):
     assert difference(photo, GREY) == 0
 
 
+@pytest.mark.parametrize(
+    ("dtype", "white"), [("uint16", 4095), ("int32", 255), ("int32", 2**31 - 1), ("float32", 1), ("float32", 65535)]
+)
+def test_deep_grey_is_read_at_the_depth_that_it_uses(dtype, white):
+    levels = (np.asarray(GREY) / 255 * white).astype(dtype)
+    if dtype == "float32":
+        levels[0, :2] = 1.02 * white, np.nan
+    assert difference(decode_photo(saved(Image.fromarray(levels), "TIFF"), "me"), GREY) < 0.1
+
+
 @pytest.mark.parametrize("format", ["JPEG", "WEBP", "HEIF"])
 def test_grey_survives_lossy_colour_formats(format):
     assert decode_photo(saved(GREY.convert("RGB"), format), "me").grey
