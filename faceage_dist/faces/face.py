@@ -6,11 +6,24 @@ from functools import cache
 import cv2
 import numpy as np
 
-from faceage_dist.faces.markup import CANVAS, FACE_POINTS, REFERENCE, TRIANGLES, mesh, similarity, transform, with_head
+from faceage_dist.faces.markup import (
+    CANVAS,
+    FACE_POINTS,
+    REFERENCE,
+    TRIANGLES,
+    face_mask,
+    mesh,
+    similarity,
+    transform,
+    with_head,
+)
 from faceage_dist.faces.photo import Photo
+from faceage_dist.faces.regions import MOUTH
 from faceage_dist.warp.piecewise import Raster, piecewise_map, rasterise
 
 _REFERENCE_MESH = mesh(REFERENCE)
+# As a share of the face's contrast. Tinted black-and-white prints stay under it, and faded colour ones are over 0.06.
+_LEAST_OWN_COLOUR = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,6 +37,7 @@ class Face:
     to_photo: np.ndarray
     """(2, 3): from the frame of `geometry` to the photo's pixels."""
     grey: bool
+    """Whether the face has no colours of its own. It may be tinted, and the rest of the photo in colour."""
 
 
 def decompose(photo: Photo, face_points: np.ndarray) -> Face:
@@ -31,7 +45,22 @@ def decompose(photo: Photo, face_points: np.ndarray) -> Face:
     landmarks = with_head(face_points)
     texture, mask = sample_texture(photo.pixels, landmarks)
     geometry = transform(cv2.invertAffineTransform(to_photo), landmarks).astype(np.float32)
-    return Face(geometry, texture, mask, to_photo, photo.grey)
+    return Face(geometry, texture, mask, to_photo, photo.grey or _is_monochrome(texture, mask))
+
+
+def _is_monochrome(texture: np.ndarray, mask: np.ndarray) -> bool:
+    """Whether the face's colour follows from its brightness alone, as in a grey, sepia or tinted print."""
+    seen = (face_mask() & mask)[::4, ::4]
+    colours, lips = cv2.blur(texture.astype(np.float32), (4, 4))[::4, ::4][seen], MOUTH[::4, ::4][seen]
+    if not lips.any():
+        return False
+    brightness, chroma = colours.mean(axis=1), colours[:, [0, 2]] - colours[:, [1]]
+    powers, fitted = np.vander(brightness / 255, 3), np.ones(len(colours), bool)
+    for _ in range(3):  # a stamp or a stain on the face must not pull the fit
+        unexplained = np.hypot(*(chroma - powers @ np.linalg.lstsq(powers[fitted], chroma[fitted])[0]).T)
+        fitted = unexplained <= 4 * np.median(unexplained)
+    least = _LEAST_OWN_COLOUR * brightness.std()
+    return bool(np.median(unexplained) <= least and np.median(unexplained[lips]) <= 2 * least)
 
 
 @cache
