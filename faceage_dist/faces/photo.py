@@ -48,6 +48,8 @@ class Photo:
     pixels: np.ndarray
     grey: bool
     name: str
+    opacity: np.ndarray | None = None
+    """(H, W) uint8, if the file has transparency. `pixels` are then laid on white."""
 
 
 def read_file(path: str | Path, max_bytes: int) -> bytes:
@@ -71,7 +73,9 @@ def decode_photo(data: bytes, name: str) -> Photo:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
                 raise Image.DecompressionBombError
-            pixels = np.array(_to_srgb(_upright(image)))
+            upright = _upright(image)
+            pixels = np.array(_to_srgb(upright))
+            opacity = np.array(upright.convert("RGBA").getchannel("A")) if upright.has_transparency_data else None
     except Image.DecompressionBombError:
         limit = f"{MAX_PIXELS // 10**6} megapixels or {MAX_SIDE:,} pixels a side"
         raise InputError(f"{name}: the picture is over the limit of {limit}; scale it down") from None
@@ -79,7 +83,7 @@ def decode_photo(data: bytes, name: str) -> Photo:
         raise InputError(f"{name}: not a picture in a known format ({', '.join(_FORMATS)})") from None
     except Exception as error:  # each decoder has its own errors for damaged data
         raise InputError(f"{name}: the picture is damaged or truncated ({str(error).strip()})") from error
-    return Photo(pixels, is_grey(pixels), name)
+    return Photo(pixels, is_grey(pixels), name, opacity)
 
 
 def _upright(image: Image.Image) -> Image.Image:

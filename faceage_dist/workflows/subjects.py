@@ -15,6 +15,7 @@ from faceage_dist.database.store import Database
 from faceage_dist.errors import InputError
 from faceage_dist.faces.conversion import to_face_points
 from faceage_dist.faces.face import decompose
+from faceage_dist.faces.keep_mask import keep_weights
 from faceage_dist.faces.landmark_files import checked_points, read_points
 from faceage_dist.faces.photo import Photo, is_grey, read_photo
 from faceage_dist.runtime.progress import say
@@ -45,13 +46,24 @@ def parse_other_photo(text: str) -> OtherPhoto:
     return OtherPhoto(path, parse_age(years, text), gender)
 
 
-def as_photo(photo: PhotoLike) -> Photo:
+def as_photo(photo: PhotoLike, name: str = "the photo") -> Photo:
     if not isinstance(photo, np.ndarray):
         return photo if isinstance(photo, Photo) else read_photo(photo)
     if photo.dtype != np.uint8 or photo.ndim < 2 or photo.shape[2:] not in ((), (3,)) or not photo.size:
-        raise InputError(f"a photo array must be uint8, (H, W, 3) RGB or (H, W); this is {photo.dtype} {photo.shape}")
+        raise InputError(f"{name} must be uint8, (H, W, 3) RGB or (H, W); this is {photo.dtype} {photo.shape}")
     pixels = np.ascontiguousarray(photo) if photo.ndim == 3 else cv2.cvtColor(photo, cv2.COLOR_GRAY2RGB)
-    return Photo(pixels, is_grey(pixels), "the photo")
+    return Photo(pixels, is_grey(pixels), name)
+
+
+def as_mask(mask: PhotoLike) -> Photo:
+    """An array may also be of booleans, or of any numbers from 0 to 1."""
+    if not isinstance(mask, np.ndarray):
+        return as_photo(mask)
+    if mask.dtype != np.uint8:
+        if not ((mask >= 0) & (mask <= 1)).all():
+            raise InputError(f"a mask array must be uint8, or from 0 to 1; this {mask.dtype} one holds other values")
+        mask = np.rint(mask * 255.0).astype(np.uint8)
+    return as_photo(mask, "the mask")
 
 
 def face_points_of(database: Database, photo: Photo, points: PointsLike | None, face: int | None) -> np.ndarray:
@@ -89,7 +101,7 @@ def load_subject(
     subject = _observed(database, OtherPhoto(photo, source_age, gender, points), left_out, face)
     kin = [_kin(database, replace(other, gender=subject.gender), left_out, same_person=True) for other in also]
     kin += [_kin(database, other, left_out, same_person=False) for other in relatives]
-    keep = None if keep_mask is None else _keep_weights(as_photo(keep_mask), photo)
+    keep = None if keep_mask is None else keep_weights(as_mask(keep_mask), photo)
     group = parse_ethnicity(ethnicity, photo.name)
     return replace(subject, ethnicity=group, kin=tuple(kin), keep=keep, chosen=chosen, barred=barred)
 
@@ -121,13 +133,3 @@ def _observed(database: Database, given: OtherPhoto, left_out: frozenset[str], f
     estimated, low, high = estimator(database, left_out).estimate(found)
     age = Population(database, left_out).nearest_covered(round(estimated, 1))
     return Subject(photo, found, age, gender, left_out=left_out, age_interval=(round(low, 1), round(high, 1)))
-
-
-def _keep_weights(mask: Photo, photo: Photo) -> np.ndarray:
-    if mask.pixels.shape != photo.pixels.shape:
-        sizes = ["x".join(map(str, picture.pixels.shape[1::-1])) for picture in (mask, photo)]
-        raise InputError(f"{mask.name}: the mask is {sizes[0]} pixels, but {photo.name} is {sizes[1]}")
-    weights = mask.pixels.max(axis=2) / np.float32(255)
-    if weights.min() == 1:
-        raise InputError(f"{mask.name}: the mask keeps every pixel; paint it white on black, not on transparency")
-    return weights

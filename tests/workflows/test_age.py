@@ -124,14 +124,6 @@ def test_the_age_of_a_further_photo_is_estimated_without_the_subject(photo, give
     assert subject.kin[0].age == without != within
 
 
-def test_a_mask_painted_on_transparency_is_refused(photo, given, tmp_path):
-    mask = Image.new("RGBA", Image.open(photo).size)
-    mask.paste("white", (100, 100, 120, 120))
-    mask.save(tmp_path / "mask.png")
-    with pytest.raises(InputError, match=r"mask\.png: the mask keeps every pixel"):
-        age(photo, 30, keep_mask=tmp_path / "mask.png", **given)
-
-
 def test_a_group_that_the_database_lacks_is_pointed_out(photo, given, capsys):
     for ethnicity, noted in (("Asian", False), ("asain", True)):
         age(photo, 10, ethnicity=ethnicity, **given)
