@@ -48,26 +48,41 @@ def to_face_points(points: np.ndarray, photo: Photo, name: str, learned: Mapping
     """
     points = checked_points(points, name)
     count = len(points)
-    readings = {}
+    markups = {}
     if count == FACE_POINTS:
-        readings = {"FG-NET's": points, "iBUG's": shipped_map("ibug") @ points}
+        markups = {"FG-NET's": np.eye(FACE_POINTS), "iBUG's": shipped_map("ibug")}
     elif count == WEBMORPH_POINTS:
-        readings = {"WebMorph's": shipped_map("webmorph") @ points}
+        markups = {"WebMorph's": shipped_map("webmorph")}
     if count in learned:
-        readings["the database's"] = learned[count] @ points
-    if not readings:
+        markups["the database's"] = learned[count]
+    if not markups:
         raise UnknownMarkup(
             f"{name}: {count} points are no known markup (FG-NET's 68, iBUG's 68, WebMorph's {WEBMORPH_POINTS}). "
-            "Import photos that have these points to teach it to a database, or leave the points out"
+            "Leave the points out. `age`, `estimate` and `batch` also read a markup whose photos are in their --db"
         )
-    face_points = next((reading for reading in readings.values() if _is_face(reading)), None)
+    face_points = next(filter(_is_face, (conversion @ points for conversion in markups.values())), None)
     if face_points is None:
+        strays = (_stray_point(points, conversion) for conversion in markups.values())
+        if (stray := next((number for number in strays if number is not None), None)) is not None:
+            raise InputError(f"{name}: landmark {stray} (counting from 0) is far out of place")
         raise InputError(
-            f"{name}: the {count} points don't form a face in {' or '.join(readings)} markup; "
-            "they are in another markup or order, or one is far out of place"
+            f"{name}: the {count} points don't form a face in {' or '.join(markups)} markup; "
+            "they are in another markup or order, or several are far out of place"
         )
     _check_placing(face_points, photo, name)
     return face_points
+
+
+def _stray_point(points: np.ndarray, conversion: np.ndarray) -> int | None:
+    """The number of the one point that keeps the others from forming a face, if there is one."""
+    faces = np.column_stack([_MEAN_FACE, np.ones(FACE_POINTS), _shipped("modes")])
+    unexplained = np.eye(FACE_POINTS) - faces @ np.linalg.pinv(faces)
+    reading, effects = conversion @ points, unexplained @ conversion
+    # For each point, the move that leaves least unexplained.
+    leverage = (effects**2).sum(axis=0) + 1e-12
+    moves = -effects.T @ reading / leverage[:, None]
+    number = int(np.argmax(leverage * (moves**2).sum(axis=1)))
+    return number if _is_face(reading + np.outer(conversion[:, number], moves[number])) else None
 
 
 def _is_face(face_points: np.ndarray) -> bool:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from faceage_dist.errors import InputError
 from faceage_dist.faces.photo import read_file
@@ -36,9 +37,12 @@ def parse_points(data: bytes, name: str) -> np.ndarray:
     return checked_points(points, name)
 
 
-def checked_points(points: np.ndarray, name: str) -> np.ndarray:
+def checked_points(given: ArrayLike, name: str) -> np.ndarray:
     """The points as floats, if they could be the landmarks of anything."""
-    points = np.asarray(points, np.float64)
+    try:
+        points = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name}: landmarks are rows of two numbers, x and y") from None
     if points.ndim != 2 or points.shape[1] != 2 or not 3 <= len(points) <= MAX_POINTS:
         raise InputError(f"{name}: landmarks are 3 to {MAX_POINTS:,} rows of x and y, not of shape {points.shape}")
     unusable = np.flatnonzero(~(np.abs(points) < 1e9).all(axis=1))
@@ -98,7 +102,7 @@ def _coordinates(rows: _Lines, count: int) -> np.ndarray:
         raise ValueError(f"{count:,} points are over the limit of {MAX_POINTS:,}")
     points = []
     for number, row in rows:
-        fields = re.split(r",?\s+", row)
+        fields = re.split(r"\s*;\s*|\s+,\s*|,?\s+", row)
         try:
             # A comma inside one of two numbers is a decimal comma; otherwise it parts them.
             x, y = (float(field.replace(",", ".")) for field in (fields if len(fields) > 1 else row.split(",")))

@@ -23,6 +23,8 @@ LJSON = json.dumps({"version": 3, "groups": {"face": GROUP}})
         ("tabs.pts", PTS.replace(" ", "\t").replace("\n", "\r").strip()),
         ("decimal commas.pts", PTS.replace(".", ",")),
         ("commas.pts", PTS.replace("5 21", "5,21").replace("31 ", "31, ")),
+        ("spaced commas.pts", PTS.replace("5 21", "5 , 21").replace("31 ", "31 ,")),
+        ("semicolons.pts", PTS.replace("5 21", "5;21").replace("31 ", "31 ; ").replace(".", ",")),
         ("sized.pts", "// by hand\n" + PTS.replace("{", "image_size_x: 384\nimage_size_y: 286\n{")),
         ("exponents.pts", PTS.replace("11.5", "1.15e+01")),
         ("a.tem", TEM),
