@@ -14,9 +14,10 @@ import dlib
 import numpy as np
 
 from faceage_dist.errors import InputError
-from faceage_dist.faces.conversion import MAPS_FILE, learn_conversion, point_error, shape_modes
+from faceage_dist.faces.conversion import MAPS_FILE, affine_fit, learn_conversion, point_error
 from faceage_dist.faces.detection import find_mesh_points
 from faceage_dist.faces.landmark_files import read_points
+from faceage_dist.faces.markup import FACE_POINTS, MIRROR
 from faceage_dist.faces.photo import read_photo
 
 FOLDS = 10
@@ -32,6 +33,12 @@ def fit(markup: str, given: np.ndarray, truth: np.ndarray, people: np.ndarray, r
     error = point_error(found, truth)
     print(f"{markup}: {len(error)} faces, mean error {error.mean():.2%}, median {np.median(error):.2%}")
     return learn_conversion(given, truth, ridge)
+
+
+def shape_modes(faces: np.ndarray, count: int = 8) -> np.ndarray:
+    """The (68, count) patterns in which the points of `faces` (k, 68, 2) most move together, along x or y."""
+    aligned = np.hstack([(face - face.mean(axis=0)) @ affine_fit(face)[0] for face in faces])
+    return np.linalg.svd(np.hstack([aligned, aligned[MIRROR[:FACE_POINTS]]]), full_matrices=False)[0][:, :count]
 
 
 def ibug_points(predictor: dlib.shape_predictor, pixels: np.ndarray, truth: np.ndarray) -> np.ndarray:

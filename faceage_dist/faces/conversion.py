@@ -12,7 +12,7 @@ import numpy as np
 
 from faceage_dist.errors import InputError
 from faceage_dist.faces.landmark_files import checked_points
-from faceage_dist.faces.markup import FACE_POINTS, LIPS, MIRROR, PUPIL_DISTANCE, PUPILS, REFERENCE
+from faceage_dist.faces.markup import FACE_POINTS, LIPS, PUPIL_DISTANCE, PUPILS, REFERENCE
 from faceage_dist.faces.photo import Photo
 
 MAPS_FILE = Path(__file__).with_name("landmark_maps.npz")
@@ -87,20 +87,14 @@ def _stray_point(points: np.ndarray, conversion: np.ndarray) -> int | None:
 
 def _is_face(face_points: np.ndarray) -> bool:
     """Whether every point is near its place, and the lips, which are too thin for that to tell, run clockwise."""
-    residual, modes = _affine_fit(face_points)[1] / PUPIL_DISTANCE, _shipped("modes")
+    residual, modes = affine_fit(face_points)[1] / PUPIL_DISTANCE, _shipped("modes")
     unexplained = residual - modes @ (modes.T @ residual)
     x, y = (residual + _MEAN_FACE / PUPIL_DISTANCE)[LIPS].T
     clockwise = x @ np.roll(y, -1) > y @ np.roll(x, -1)
     return bool(clockwise and np.hypot(*residual.T).max() < _FROM_MEAN and np.hypot(*unexplained.T).max() < _FROM_MODES)
 
 
-def shape_modes(faces: np.ndarray, count: int = 8) -> np.ndarray:
-    """The (68, count) patterns in which the points of `faces` (k, 68, 2) most move together, along x or y."""
-    aligned = np.hstack([(face - face.mean(axis=0)) @ _affine_fit(face)[0] for face in faces])
-    return np.linalg.svd(np.hstack([aligned, aligned[MIRROR[:FACE_POINTS]]]), full_matrices=False)[0][:, :count]
-
-
-def _affine_fit(face_points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def affine_fit(face_points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The linear map that takes the centred points nearest to the mean face, and what it leaves."""
     given, mean = face_points - face_points.mean(axis=0), _MEAN_FACE - _MEAN_FACE.mean(axis=0)
     linear = np.linalg.lstsq(given, mean)[0]
@@ -109,7 +103,7 @@ def _affine_fit(face_points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _check_placing(face_points: np.ndarray, photo: Photo, name: str) -> None:
     height, width = photo.pixels.shape[:2]
-    linear = _affine_fit(face_points)[0]
+    linear = affine_fit(face_points)[0]
     if np.linalg.det(linear) < 0:
         raise InputError(f"{name}: the points form a mirrored face: left and right, or x and y, are swapped")
     if pupil_distance(face_points) < _LEAST_PUPIL_DISTANCE:
