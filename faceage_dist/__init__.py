@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from faceage_dist.workflows.estimate import estimate as estimate
     from faceage_dist.workflows.evaluate_aging import evaluate_aging as evaluate_aging
     from faceage_dist.workflows.evaluate_estimation import evaluate_estimation as evaluate_estimation
-    from faceage_dist.workflows.subjects import OtherPhoto as OtherPhoto
+    from faceage_dist.workflows.inputs import OtherPhoto as OtherPhoto
     from faceage_dist.workflows.sweep import run_sweep as run_sweep
 
 _MODULES = {
     "FaceageError": "errors",
     "InputError": "errors",
-    "OtherPhoto": "workflows.subjects",
+    "OtherPhoto": "workflows.inputs",
     "age": "workflows.age",
     "age_batch": "workflows.batch",
     "estimate": "workflows.estimate",

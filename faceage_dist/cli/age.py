@@ -51,7 +51,7 @@ def age(
     Example: faceage age me.jpg --to 40,60,80 --gender female
     """
     from faceage_dist.workflows.age import age as age_photo
-    from faceage_dist.workflows.subjects import parse_other_photo
+    from faceage_dist.workflows.inputs import parse_other_photo
 
     settings = common.settings_from(
         set_values, method=method, preset=preset, seed=seed, shape_strength=shape_strength,

@@ -121,6 +121,11 @@ def pupil_distance(face_points: np.ndarray) -> np.ndarray:
     return np.linalg.norm(face_points[..., PUPILS[0], :] - face_points[..., PUPILS[1], :], axis=-1)
 
 
+def same_face(face_points: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two sets of points, in one photo, are on one face."""
+    return bool(point_error(other, face_points) < 1)
+
+
 def point_error(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """For each face (..., 68, 2), the mean distance from the truth as a share of its pupil distance."""
     return np.linalg.norm(found - truth, axis=-1).mean(axis=-1) / pupil_distance(truth)

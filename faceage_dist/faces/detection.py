@@ -24,6 +24,13 @@ _MESH_LIKELY, _MESH_SURE, _MESH_CERTAIN = 0.0, 8.0, 14.0
 _CLEARLY_BETTER = 4.0
 
 
+class NoSingleFace(InputError):
+    """Raised with the problem, and then the options that get round it."""
+
+    def __str__(self) -> str:
+        return "".join(self.args)
+
+
 def find_face_points(photo: Photo, face: int | None = None) -> np.ndarray:
     """The (68, 2) points of the photo's only face, or of number `face`, counting from 1 at the left."""
     return shipped_map("mesh") @ find_mesh_points(photo, face)
@@ -40,9 +47,10 @@ def find_mesh_points(photo: Photo, face: int | None = None) -> np.ndarray:
 
 def _choose(faces: list[Mesh], number: int | None, name: str) -> Mesh:
     if not faces:
-        raise InputError(
-            f"{name}: no face found. One in profile, covered or very small is missed: "
-            "use a photo from the front, crop it closer, or give landmarks with --points"
+        raise NoSingleFace(
+            f"{name}: no face found",
+            ". One in profile, covered or very small is missed: "
+            "use a photo from the front, crop it closer, or give landmarks with --points and no --face",
         )
     if number is None and len(faces) == 1:
         return faces[0]
@@ -53,7 +61,7 @@ def _choose(faces: list[Mesh], number: int | None, name: str) -> Mesh:
         for index, square in enumerate((mesh.square() for mesh in faces), 1)
     )
     problem = f"{len(faces)} faces found" if number is None else f"there is no face {number}"
-    raise InputError(f"{name}: {problem}; choose with --face N ({listing})")
+    raise NoSingleFace(f"{name}: {problem}", f"; choose with --face N ({listing})")
 
 
 def _find_faces(picture: Pyramid, size: np.ndarray) -> list[Mesh]:

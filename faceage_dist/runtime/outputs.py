@@ -1,6 +1,7 @@
 """Write results into a user's folder without ever replacing a file of theirs."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -15,8 +16,11 @@ def output_folder(out: str | Path) -> Path:
     if "://" in str(out):
         raise InputError(f"{out}: this is written to a local folder; only runs and databases go to s3://")
     folder = Path(out).expanduser()
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: is a file, not a folder to write to")
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest}: is a file, not a folder to write to")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest}: you may not write to this folder; choose another --out")
     return folder
 
 

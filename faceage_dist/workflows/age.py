@@ -20,7 +20,8 @@ from faceage_dist.runtime.threads import single_threaded
 from faceage_dist.settings import Settings
 from faceage_dist.workflows.age_outputs import AgeResult, check_animation, write_result
 from faceage_dist.workflows.databases import open_database
-from faceage_dist.workflows.subjects import OtherPhoto, PhotoLike, PointsLike, load_subject, note_unknown_groups
+from faceage_dist.workflows.inputs import OtherPhoto, PhotoLike, PointsLike, as_mask, as_other_photos
+from faceage_dist.workflows.subjects import load_subject, note_unknown_groups
 
 MAX_AGES = 200
 MAX_ALTERNATIVES = 12
@@ -41,7 +42,7 @@ def check_request(settings: Settings, alternatives: int) -> None:
     """Refuse what can't be done, before any photo is read."""
     method_named(settings.method)
     if not 0 <= alternatives <= MAX_ALTERNATIVES:
-        raise InputError(f"ask for at most {MAX_ALTERNATIVES} alternatives, not {alternatives}")
+        raise InputError(f"ask for 0 to {MAX_ALTERNATIVES} alternatives, not {alternatives}")
 
 
 def age(
@@ -54,8 +55,8 @@ def age(
     points: PointsLike | None = None,
     face: int | None = None,
     exclude_subject: str | None = None,
-    also: Sequence[OtherPhoto] = (),
-    relatives: Sequence[OtherPhoto] = (),
+    also: Sequence[OtherPhoto | PhotoLike] = (),
+    relatives: Sequence[OtherPhoto | PhotoLike] = (),
     keep_mask: PhotoLike | None = None,
     examples: str | Iterable[str] = (),
     alternatives: int = 0,
@@ -79,9 +80,11 @@ def age(
     check_animation(animate, folder)
     single_threaded()
     database = open_database(db).warm()
+    also, relatives = as_other_photos(also), as_other_photos(relatives)
     subject = load_subject(
         database, photo, source_age=source_age, gender=gender, ethnicity=ethnicity, points=points, face=face,
         exclude_subject=exclude_subject, also=also, relatives=relatives, keep_mask=keep_mask, examples=examples,
+        settings=settings,
     )  # fmt: skip
     note_unknown_groups(database, [subject.ethnicity])
     earlier_at = () if folder is None else _shown_evolving(subject, targets)
@@ -101,7 +104,7 @@ def age(
     result = AgeResult(subject, list(faces), list(others), _summary(subject, faces, database, settings))
     if folder is not None:
         read = [keep_mask, *(other.photo for other in (*also, *relatives))]
-        inputs = [path for path in read if isinstance(path, str | Path)]
+        inputs = [as_mask(picture).name for picture in read if picture is not None]
         write_result(result, folder, animate, database if show_examples else None, inputs)
     return result
 

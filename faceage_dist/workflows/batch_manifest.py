@@ -13,7 +13,7 @@ from faceage_dist.errors import InputError
 from faceage_dist.faces import landmark_files, photo
 from faceage_dist.runtime.tables import MAX_ROWS, Row, read_table, resolve_path
 from faceage_dist.workflows.age import parse_ages
-from faceage_dist.workflows.subjects import parse_other_photo
+from faceage_dist.workflows.inputs import parse_other_photo
 
 KIN = ("also", "relatives")
 OPTIONAL = ("target_age", "id", "age", "gender", "ethnicity", "points", "exclude_subject", "face", "keep_mask", *KIN)

@@ -16,7 +16,8 @@ from faceage_dist.runtime.results import Outcome
 from faceage_dist.settings import Settings
 from faceage_dist.workflows.age import age_with_alternatives
 from faceage_dist.workflows.batch_manifest import Labels, Role
-from faceage_dist.workflows.subjects import OtherPhoto, load_subject
+from faceage_dist.workflows.inputs import OtherPhoto
+from faceage_dist.workflows.subjects import load_subject
 
 IMAGES = "images"
 
@@ -51,14 +52,14 @@ def age_row(common: Common, order: Order | Outcome) -> Outcome:
     photo = decode_photo(*files["photo"])
     given: dict[str, Any] = asdict(order.labels)
     if "points" in files:
-        given["points"] = parse_points(*files["points"])
+        given |= {"points": parse_points(*files["points"]), "face": None}  # --face is for the rows without points
     if "keep_mask" in files:
         given["keep_mask"] = decode_photo(*files["keep_mask"])
     for role, file in files.items():
         if isinstance(role, tuple):
             column, _, age, gender = role
             given.setdefault(column, []).append(OtherPhoto(decode_photo(*file), age, gender))
-    subject = load_subject(database, photo, examples=common.examples, **given)
+    subject = load_subject(database, photo, examples=common.examples, settings=settings, **given)
     aged, others = age_with_alternatives(subject, target, database, settings, InProcess(), common.alternatives)
 
     # The key sets apart ids that are equal, or equal but for case or for what a file name can't hold.

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from faceage_dist.database.estimators import estimator
 from faceage_dist.database.store import Database
-from faceage_dist.faces.face import decompose
 from faceage_dist.runtime.threads import single_threaded
 from faceage_dist.settings import Settings
 from faceage_dist.workflows.databases import open_database
-from faceage_dist.workflows.subjects import PhotoLike, PointsLike, as_photo, face_points_of
+from faceage_dist.workflows.inputs import PhotoLike, PointsLike, as_photo
+from faceage_dist.workflows.subjects import estimated_age, face_in, people_to_leave_out
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def estimate(
     """The age in years, with a 90% interval. If the photo is in the database, its person is left out."""
     single_threaded()
     database, photo = open_database(db), as_photo(photo)
-    left_out = database.recognise(photo) | ({database.find_person(exclude_subject)} if exclude_subject else set())
-    found = decompose(photo, face_points_of(database, photo, points, face))
-    age, low, high = estimator(database, left_out, (settings or Settings()).estimation).estimate(found)
-    return AgeEstimate(round(age, 1), round(low, 1), round(high, 1), sorted(left_out), database.invented)
+    left_out = people_to_leave_out(database, [photo], exclude_subject)
+    found = face_in(database, photo, points, face)
+    age, low, high = estimated_age(database, found, left_out, (settings or Settings()).estimation)
+    return AgeEstimate(age, low, high, sorted(left_out), database.invented)

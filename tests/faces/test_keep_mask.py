@@ -4,7 +4,7 @@ from PIL import Image
 
 from faceage_dist.errors import InputError
 from faceage_dist.faces.keep_mask import keep_weights
-from faceage_dist.workflows.subjects import as_mask, as_photo
+from faceage_dist.workflows.inputs import as_mask, as_photo
 
 SCAR = np.pad(np.ones((2, 2), bool), 3)
 PHOTO = as_photo(np.zeros(SCAR.shape, np.uint8))

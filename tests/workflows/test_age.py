@@ -11,13 +11,17 @@ from PIL import Image
 from skimage.data import astronaut
 from typer.testing import CliRunner
 
-from faceage_dist import InputError, OtherPhoto, age, make_settings, open_database
+from faceage_dist import InputError, OtherPhoto, age, estimate, make_settings, open_database
 from faceage_dist.aging.pipeline import age_subject
 from faceage_dist.cli.main import app
+from faceage_dist.faces.detection import find_face_points
+from faceage_dist.faces.landmark_files import read_points
+from faceage_dist.workflows.inputs import as_photo
 from faceage_dist.workflows.subjects import load_subject
 from tests.generated_faces import draw_person
 
 FAST = make_settings({"preset": "fast"})
+TWO = np.tile(astronaut()[:256, 100:356], (1, 2, 1))
 
 
 @pytest.fixture
@@ -68,6 +72,8 @@ def test_the_command_writes_pictures_a_strip_and_a_record(photo, given, tmp_path
         (["--to", "30", "--method", "evolve"], "did you mean 'evolved'"),
         (["--to", "30", "--set", "gp.generation=3"], "did you mean 'gp.generations'"),
         (["--to", "30", "--exclude-subject", "999"], "no subject '999'"),
+        (["--to", "30", "--alternatives", "-1"], "0 to 12 alternatives"),
+        (["--to", "95", "--out", f"{__file__}/aged"], r"test_age\.py: is a file"),
     ],
 )
 def test_bad_input_is_refused_with_the_cause(photo, given, tmp_path, arguments, message):
@@ -92,9 +98,8 @@ def test_a_file_of_the_user_is_safe_in_a_folder_named_from_their_home(photo, giv
 
 
 def test_a_further_photo_of_two_people_gets_advice_that_can_be_followed(photo, given):
-    two = np.tile(astronaut()[:256, 100:356], (1, 2, 1))
     with pytest.raises(InputError, match=r"2 faces found; a further photo must show one clear face$"):
-        age(photo, 30, also=[OtherPhoto(two, 20)], **given)
+        age(photo, 30, also=[OtherPhoto(TWO, 20)], **given)
 
 
 def test_results_replace_earlier_results_but_never_a_file_of_the_user(photo, given, tmp_path):
@@ -115,6 +120,28 @@ def test_a_missing_age_is_estimated_and_said_to_be(photo, given):
     summary = age(photo, 50, settings=FAST, **given | {"source_age": None}).summary
     assert summary["source_age_estimated"]
     assert abs(summary["source_age"] - 10) < 4
+
+
+def test_a_missing_age_is_estimated_by_the_chosen_estimator(photo, given):
+    linear, face = make_settings({"estimation.estimator": "linear"}), {"points": given["points"], "db": given["db"]}
+    expected = estimate(photo, settings=linear, **face).age
+    assert age(photo, expected, settings=linear, **face).subject.age == expected != estimate(photo, **face).age
+
+
+def test_lists_and_bare_photos_are_taken_and_other_types_named(photo, given):
+    listed = given | {"points": read_points(given["points"]).tolist()}
+    assert age(photo, 10, relatives=[astronaut()[:256, 100:356]], **listed).subject.kin
+    with pytest.raises(InputError, match="a path or a NumPy array, not JpegImageFile"):
+        age(Image.open(photo), 10, **given)
+    with pytest.raises(InputError, match="lists of photos, not str"):
+        age(photo, 10, also="me.jpg", **given)
+
+
+def test_points_must_be_on_the_face_that_is_named(generated_db):
+    second = find_face_points(as_photo(TWO), 2)
+    assert estimate(TWO, points=second, face=2, db=generated_db)
+    with pytest.raises(InputError, match="not on face 1"):
+        estimate(TWO, points=second, face=1, db=generated_db)
 
 
 def test_the_age_of_a_further_photo_is_estimated_without_the_subject(photo, given):
