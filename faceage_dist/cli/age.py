@@ -52,6 +52,7 @@ def age(
     """
     from faceage_dist.workflows.age import age as age_photo
     from faceage_dist.workflows.inputs import parse_other_photo
+    from faceage_dist.workflows.landmarks import face_stem
 
     settings = common.settings_from(
         set_values, method=method, preset=preset, seed=seed, shape_strength=shape_strength,
@@ -61,21 +62,25 @@ def age(
         photo, to, source_age=source_age, gender=gender, ethnicity=ethnicity, points=points, face=face,
         exclude_subject=exclude_subject, also=[parse_other_photo(text) for text in also or []],
         relatives=[parse_other_photo(text) for text in relatives or []], keep_mask=keep_mask,
-        examples=examples, alternatives=alternatives, db=db, out=out or f"{photo.stem}-aged",
+        examples=examples, alternatives=alternatives, db=db,
+        out=out or f"{face_stem(photo, face, points)}-aged", keep_others=not out,
         animate=animation_format or ("mp4" if animate else None), show_examples=show_examples, settings=settings,
         ray=ray, address=address, workers=workers,
     )  # fmt: skip
     common.emit(as_json, result.summary, _told(result.summary))
 
 
-def demo(out: common.Out = "demo", as_json: common.Json = False) -> None:
+def demo(
+    out: Annotated[str | None, Option(help="The folder to write to; by default demo.")] = None,
+    as_json: common.Json = False,
+) -> None:
     """Age an invented person from the starter database. Needs no photo and no download.
 
     Example: faceage demo --out first-try
     """
     from faceage_dist.workflows.demo import demo as run_demo
 
-    summary = run_demo(out).summary
+    summary = run_demo(out or "demo", keep_others=not out).summary
     common.emit(as_json, summary, _told(summary))
 
 
@@ -105,4 +110,6 @@ def _told(summary: dict[str, Any]) -> str:
             lines.append(f"  evolved: {share['shape']:.0%} of the change of shape, {share['texture']:.0%} of texture")
         lines += [f"  alternative: {other['image']}" for other in output["alternatives"]]
     lines += [f"{name.capitalize()}: {summary[name]}" for name in ("strip", "animation", "report") if name in summary]
+    if summary["earlier"]:
+        lines.append(f"Kept from earlier runs: {', '.join(summary['earlier'])}")
     return "\n".join(lines)

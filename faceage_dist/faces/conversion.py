@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from faceage_dist.errors import InputError
 from faceage_dist.faces.landmark_files import checked_points
@@ -121,9 +122,9 @@ def pupil_distance(face_points: np.ndarray) -> np.ndarray:
     return np.linalg.norm(face_points[..., PUPILS[0], :] - face_points[..., PUPILS[1], :], axis=-1)
 
 
-def same_face(face_points: np.ndarray, other: np.ndarray) -> bool:
-    """Whether two sets of points, in one photo, are on one face."""
-    return bool(point_error(other, face_points) < 1)
+def is_on_face(place: ArrayLike, face_points: np.ndarray) -> bool:
+    """Whether `place`, the mean of other points in the same photo, is that of this face and not of a neighbour."""
+    return bool(np.linalg.norm(face_points.mean(axis=0) - place) < pupil_distance(face_points))
 
 
 def point_error(found: np.ndarray, truth: np.ndarray) -> np.ndarray:

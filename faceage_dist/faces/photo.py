@@ -129,8 +129,12 @@ def is_grey(pixels: np.ndarray) -> bool:
 
 def content_digest(photo: Photo) -> str:
     """A hash of the pixels: the same under any file name, metadata or lossless format."""
-    digest = hashlib.sha256(str(photo.pixels.shape).encode())
-    digest.update(np.ascontiguousarray(photo.pixels).data)
+    return array_digest(photo.pixels)
+
+
+def array_digest(values: np.ndarray) -> str:
+    digest = hashlib.sha256(str(values.shape).encode())
+    digest.update(np.ascontiguousarray(values).data)
     return digest.hexdigest()[:32]
 
 

@@ -24,19 +24,33 @@ def output_folder(out: str | Path) -> Path:
     return folder
 
 
-def write_outputs(out: str | Path, files: Mapping[str, bytes], inputs: Iterable[str | Path] = ()) -> None:
-    """Write all of `files`, or none. One may replace only what this function wrote, if unedited and not an input."""
+def write_outputs(out: str | Path, files: Mapping[str, bytes], owner: str, inputs: Iterable[str | Path] = ()) -> None:
+    """Write all of `files`, or none. One may replace only what this function wrote, if unedited and not an input.
+
+    `owner` is a line that says whose results they are.
+    """
     folder = output_folder(out)
-    ledger = folder / _LEDGER
-    ours = set(ledger.read_text().split()) if ledger.exists() else set()
-    read = {Path(path).resolve() for path in inputs}
+    ours, read = _ledger(folder), {Path(path).resolve() for path in inputs}
     for path in (folder / name for name in files):
         if path.exists() and (path.resolve() in read or path.is_dir() or _digest(path.read_bytes()) not in ours):
             raise InputError(f"{path}: this file of yours would be overwritten; move it, or choose another --out")
+    ours |= {_digest(data): owner for data in files.values()}
     store = Folder.at(folder)
-    store.write(_LEDGER, "\n".join(sorted(ours | {_digest(data) for data in files.values()})).encode())
+    store.write(_LEDGER, "\n".join(map(" ".join, ours.items())).encode())
     for name, data in files.items():
         store.write(name, data)
+
+
+def owners(folder: Path, names: Iterable[str]) -> set[str]:
+    """Of those of the named files that `write_outputs` wrote, and that are unedited."""
+    ours, paths = _ledger(folder), (folder / name for name in names)
+    return {ours[digest] for path in paths if path.is_file() and (digest := _digest(path.read_bytes())) in ours}
+
+
+def _ledger(folder: Path) -> dict[str, str]:
+    """The owner of each file that was written, by its digest."""
+    lines = (folder / _LEDGER).read_text().splitlines() if (folder / _LEDGER).exists() else []
+    return dict(line.partition(" ")[::2] for line in lines)
 
 
 def _digest(data: bytes) -> str:

@@ -12,15 +12,18 @@ from faceage_dist.aging.subject import Subject
 from faceage_dist.database.labels import parse_age
 from faceage_dist.database.store import Database
 from faceage_dist.errors import InputError
+from faceage_dist.faces.markup import FACE_POINTS, transform
 from faceage_dist.runtime.executor import Executor, InProcess
 from faceage_dist.runtime.outputs import output_folder
 from faceage_dist.runtime.pool import open_executor, open_when_needed
 from faceage_dist.runtime.progress import progress
 from faceage_dist.runtime.threads import single_threaded
 from faceage_dist.settings import Settings
+from faceage_dist.workflows.age_inputs import described_inputs
 from faceage_dist.workflows.age_outputs import AgeResult, check_animation, write_result
 from faceage_dist.workflows.databases import open_database
-from faceage_dist.workflows.inputs import OtherPhoto, PhotoLike, PointsLike, as_mask, as_other_photos
+from faceage_dist.workflows.inputs import OtherPhoto, PhotoLike, PointsLike, as_mask, as_other_photos, as_photo
+from faceage_dist.workflows.owners import Owner
 from faceage_dist.workflows.subjects import load_subject, note_unknown_groups
 
 MAX_AGES = 200
@@ -62,6 +65,7 @@ def age(
     alternatives: int = 0,
     db: str | Path | None = None,
     out: str | Path | None = None,
+    keep_others: bool = False,
     animate: str | None = None,
     show_examples: bool = False,
     settings: Settings | None = None,
@@ -72,7 +76,8 @@ def age(
     """Show the person in `photo` at the ages `to`.
 
     With `out`, also write the pictures, a strip, report.html and result.json, and with `animate` ("mp4" or "gif") an
-    animation. The report holds other people's photos only with `show_examples`.
+    animation. The report holds other people's photos only with `show_examples`. With `keep_others`, a folder that holds
+    the results of another photo or face is passed over for `out`-2, -3 and so on.
     """
     targets, settings = parse_ages(to), settings or Settings()
     check_request(settings, alternatives)
@@ -81,9 +86,10 @@ def age(
     single_threaded()
     database = open_database(db).warm()
     also, relatives = as_other_photos(also), as_other_photos(relatives)
+    mask = None if keep_mask is None else as_mask(keep_mask)
     subject = load_subject(
         database, photo, source_age=source_age, gender=gender, ethnicity=ethnicity, points=points, face=face,
-        exclude_subject=exclude_subject, also=also, relatives=relatives, keep_mask=keep_mask, examples=examples,
+        exclude_subject=exclude_subject, also=also, relatives=relatives, keep_mask=mask, examples=examples,
         settings=settings,
     )  # fmt: skip
     note_unknown_groups(database, [subject.ethnicity])
@@ -101,11 +107,15 @@ def age(
             earlier_at=earlier_at,
         )
         faces, others = zip(*progress(outer.map(one_age, subject, targets), len(targets), "Aging"), strict=True)
-    result = AgeResult(subject, list(faces), list(others), _summary(subject, faces, database, settings))
+    inputs = described_inputs(subject, face, points, also, relatives, mask)
+    result = AgeResult(subject, list(faces), list(others), _summary(subject, inputs, faces, database, settings))
     if folder is not None:
-        read = [keep_mask, *(other.photo for other in (*also, *relatives))]
-        inputs = [as_mask(picture).name for picture in read if picture is not None]
-        write_result(result, folder, animate, database if show_examples else None, inputs)
+        face_points = transform(subject.face.to_photo, subject.face.geometry[:FACE_POINTS])
+        owner = Owner(inputs["photo"]["digest"], face_points)
+        folder = owner.free_folder(folder) if keep_others else folder
+        read = [subject.photo, mask, *(as_photo(other.photo) for other in (*also, *relatives))]
+        names = [picture.name for picture in read if picture]
+        write_result(result, folder, str(owner), animate, database if show_examples else None, names)
     return result
 
 
@@ -132,13 +142,16 @@ def age_with_alternatives(
     return aged, alternatives_for(subject, target, database, settings, executor, count)
 
 
-def _summary(subject: Subject, faces: Sequence[AgedFace], database: Database, settings: Settings) -> dict[str, Any]:
+def _summary(
+    subject: Subject, inputs: dict[str, Any], faces: Sequence[AgedFace], database: Database, settings: Settings
+) -> dict[str, Any]:
     runs = {
         "gp": [run for aged in faces for run in aged.record.get("evolutions", [])],
         "ga": [aged.record["warp_evolution"] for aged in faces if "warp_evolution" in aged.record],
     }
     return {
         "photo": subject.photo.name,
+        "inputs": inputs,
         "source_age": subject.age,
         "source_age_estimated": subject.age_interval is not None,
         "source_age_interval": subject.age_interval,

@@ -19,7 +19,10 @@ from faceage_dist.report.face import face_page
 from faceage_dist.report.page import REPORT
 from faceage_dist.report.pictures import head_window
 from faceage_dist.report.strip import strip
-from faceage_dist.runtime.outputs import write_outputs
+from faceage_dist.runtime.outputs import owners, write_outputs
+
+_RECORD = "result.json"
+_MADE_FROM = ("photo", "inputs", "source_age", "gender", "ethnicity", "database", "left_out", "settings", "versions")
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def check_animation(animate: str | None, out: Path | None) -> None:
 
 
 def write_result(
-    result: AgeResult, out: Path, animate: str | None, examples_from: Database | None, inputs: Iterable[str | Path] = ()
+    result: AgeResult, out: Path, owner: str, animate: str | None, examples_from: Database | None, inputs: Iterable[str]
 ) -> None:
     """Write the pictures, the strip, the page and result.json, and put their paths in the result's summary."""
     subject, summary, files = result.subject, result.summary, {}
@@ -68,8 +71,20 @@ def write_result(
         if animate:
             summary["animation"] = add(f"ages.{animate}", animation(shown, window, animate))
     finally:  # an animation that fails doesn't take the pictures with it
-        add("result.json", json.dumps(summary, indent=1).encode())
-        write_outputs(out, files, inputs=[subject.photo.name, *inputs])
+        summary["earlier"] = {name: run for name, run in _pictures_in(out).items() if name not in files}
+        add(_RECORD, json.dumps(summary, indent=1).encode())
+        write_outputs(out, files, owner, inputs)
+
+
+def _pictures_in(out: Path) -> dict[str, Any]:
+    """What each picture of earlier runs was made from. They are the user's to delete."""
+    if not owners(out, [_RECORD]):
+        return {}
+    last = json.loads((out / _RECORD).read_bytes())
+    paths = [picture["image"] for entry in last["outputs"] for picture in (entry, *entry["alternatives"])]
+    run = {key: last.get(key) for key in _MADE_FROM}
+    runs = last.get("earlier", {}) | {Path(path).name: run for path in (*paths, last.get("animation")) if path}
+    return {name: run for name, run in runs.items() if (out / name).exists()}
 
 
 def _keyframes(result: AgeResult) -> list[Keyframe]:

@@ -12,10 +12,11 @@ PERSON = Person("female", "white", PEOPLE_A_GROUP)
 SOURCE_AGE, TARGET_AGES = 25, (8, 40, 55, 70)
 
 
-def demo(out: str | Path | None = "demo") -> AgeResult:
+def demo(out: str | Path | None = "demo", keep_others: bool = False) -> AgeResult:
     """Write the pictures, their strip and result.json to `out`."""
     pixels, points = PERSON.draw(SOURCE_AGE)
     photo = Photo(pixels, False, "an invented person")
     return age(
-        photo, TARGET_AGES, source_age=SOURCE_AGE, gender=PERSON.gender, ethnicity=PERSON.group, points=points, out=out
-    )
+        photo, TARGET_AGES, source_age=SOURCE_AGE, gender=PERSON.gender, ethnicity=PERSON.group, points=points,
+        out=out, keep_others=keep_others,
+    )  # fmt: skip

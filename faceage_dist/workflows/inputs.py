@@ -9,7 +9,7 @@ import numpy as np
 
 from faceage_dist.database.labels import parse_age
 from faceage_dist.errors import InputError
-from faceage_dist.faces.conversion import same_face, to_face_points
+from faceage_dist.faces.conversion import is_on_face, to_face_points
 from faceage_dist.faces.detection import find_face_points
 from faceage_dist.faces.landmark_files import checked_points, read_points
 from faceage_dist.faces.photo import Photo, is_grey, read_photo
@@ -81,6 +81,6 @@ def face_points_of(
         return find_face_points(photo, face)
     given, name = as_points(points, photo)
     converted = to_face_points(given, photo, name, learned)
-    if face is not None and not same_face(converted, find_face_points(photo, face)):
+    if face is not None and not is_on_face(converted.mean(axis=0), find_face_points(photo, face)):
         raise InputError(f"{name}: these are not on face {face} of {photo.name}; give only --points or only --face")
     return converted

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from skimage import data
 from typer.testing import CliRunner
 
@@ -49,6 +49,22 @@ def test_corrected_points_are_kept_and_pass_back():
     assert Path(first["overlay"]).read_bytes() != before
     (copied,) = run("landmarks", "mé 1.png", "--points", first["points"], "--out", "other")
     assert Path(copied["points"]).read_text() == Path(first["points"]).read_text() == format_pts(corrected)
+
+
+def test_a_corrected_face_of_several_keeps_its_number():
+    Image.fromarray(np.tile(Image.open("mé 1.png"), (1, 2, 1))).save("two.png")
+    (second,) = run("landmarks", "two.png", "--face", "2")
+    assert run("landmarks", "two.png", "--points", second["points"]) == [second]
+
+
+def test_the_points_of_a_namesake_are_replaced_only_in_a_folder_that_is_named():
+    ImageOps.mirror(Image.open("mé 1.png")).save("mé 1.bmp")
+    (first,) = run("landmarks", "mé 1.png")
+    before = Path(first["points"]).read_text()
+    assert "another photo" in run("landmarks", "mé 1.bmp", status=2)[0]["error"]
+    assert Path(first["points"]).read_text() == before
+    run("landmarks", "mé 1.bmp", "--out", "landmarks")
+    assert Path(first["points"]).read_text() != before
 
 
 def test_photos_of_one_name_are_refused():

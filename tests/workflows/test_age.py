@@ -15,7 +15,7 @@ from faceage_dist import InputError, OtherPhoto, age, estimate, make_settings, o
 from faceage_dist.aging.pipeline import age_subject
 from faceage_dist.cli.main import app
 from faceage_dist.faces.detection import find_face_points
-from faceage_dist.faces.landmark_files import read_points
+from faceage_dist.faces.landmark_files import format_pts, read_points
 from faceage_dist.workflows.inputs import as_photo
 from faceage_dist.workflows.subjects import load_subject
 from tests.generated_faces import draw_person
@@ -114,6 +114,49 @@ def test_results_replace_earlier_results_but_never_a_file_of_the_user(photo, giv
     with pytest.raises(InputError, match=r"age-30\.png: this file of yours"):
         age(photo, 30, out=tmp_path, settings=FAST, **given)
     assert picture.read_bytes() == b"retouched"
+
+
+def test_the_default_folder_never_mixes_photos_or_faces(generated_db, tmp_path, monkeypatch):
+    def folder_of(*arguments):
+        options = ["--from", "30", "--to", "30", "--db", str(generated_db), "--json"]
+        done = CliRunner().invoke(app, ["age", *arguments, *options], catch_exceptions=False)
+        return Path(json.loads(done.stdout)["strip"]).parent.name
+
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(TWO).save("us.png")
+    Image.fromarray(TWO[:, ::-1]).save("us.bmp")
+    left, right = (find_face_points(as_photo(TWO), face) for face in (1, 2))
+    for name, points in {"left": left, "corrected": left + 2, "right": right}.items():
+        Path(f"{name}.pts").write_text(format_pts(points))
+    assert folder_of("us.png", "--face", "2") == "us-face2-aged"
+    assert folder_of("us.png", "--points", "left.pts") == "us-aged"
+    assert folder_of("us.png", "--points", "right.pts") == "us-aged-2"
+    assert folder_of("us.bmp", "--points", "left.pts") == "us-aged-3"
+    assert folder_of("us.png", "--points", "corrected.pts") == "us-aged"
+    assert folder_of("us.bmp", "--points", "left.pts", "--out", "us-aged") == "us-aged"
+
+
+def test_pictures_of_earlier_runs_stay_and_are_accounted_for(photo, given, tmp_path):
+    age(photo, [10, 30, 50], gender="male", out=tmp_path, **given)
+    (tmp_path / "age-50.png").unlink()
+    for _ in range(2):
+        earlier = age(photo, 10, gender="female", out=tmp_path, **given).summary["earlier"]
+        assert {name: run["gender"] for name, run in earlier.items()} == {"age-30.png": "male"}
+    assert (tmp_path / "age-30.png").exists()
+
+
+def test_the_record_names_every_input_without_its_folder(photo, given, tmp_path):
+    Image.new("L", Image.open(photo).size).save(tmp_path / "mask.png")
+    further = OtherPhoto(photo, 12, "f", given["points"])
+    options = {"also": [further], "relatives": [further], "keep_mask": tmp_path / "mask.png", "examples": "3,not:7"}
+    inputs = age(photo, 10, **options, **given).summary["inputs"]
+    assert inputs["photo"]["name"] == photo.name
+    assert inputs["photo"]["digest"] in open_database(given["db"]).catalog.digest
+    assert (inputs["points"]["name"], inputs["keep_mask"]["name"]) == ("001a10.pts", "mask.png")
+    assert inputs["relatives"] == [
+        {"photo": inputs["photo"], "points": inputs["points"], "age": 12, "gender": "female"}
+    ]
+    assert (len(inputs["also"]), inputs["chosen"], inputs["barred"]) == (1, ["people/003"], ["people/007"])
 
 
 def test_a_missing_age_is_estimated_and_said_to_be(photo, given):
