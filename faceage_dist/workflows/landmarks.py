@@ -33,7 +33,8 @@ def write_landmarks(
     owner = Owner(content_digest(loaded), found)
     if not points or Path(points).resolve() != listing.resolve():
         files[listing.name] = format_pts(found).encode()
-        if keep_others and owner.finds_another(folder, files):
+        changes = listing.is_file() and listing.read_bytes() != files[listing.name]
+        if keep_others and changes and owner.finds_another(folder, files):
             raise InputError(f"{listing} is of another photo or face than {photo}; move it, or choose an --out")
     write_outputs(folder, files, str(owner), [photo])
     return {"points": str(listing), "overlay": str(overlay)}

@@ -58,7 +58,7 @@ def changed(points, places, values):
         (changed(as_ibug(FACE), slice(17), as_ibug(FACE)[16::-1]), "FG-NET's or iBUG's markup"),
         (changed(FACE, 7, 0), "landmark 7 .*far out of place"),
         (changed(FACE, 31, FACE[31] * [10, 1]), "landmark 31 "),
-        (changed(as_ibug(FACE), 8, 0), "landmark 8 "),
+        (changed(as_ibug(FACE), 8, 900), "landmark 8 "),
         (changed(FACE, [7, 20], 0), "several are far out of place"),
         ([[1, 2], [3], [4, 5]], "rows of two numbers"),
         (FACE[:, [0, 0]], "don't form a face"),
