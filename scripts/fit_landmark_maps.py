@@ -14,13 +14,14 @@ import dlib
 import numpy as np
 
 from faceage_dist.errors import InputError
-from faceage_dist.faces.conversion import MAPS_FILE, affine_fit, learn_conversion, point_error
+from faceage_dist.faces.conversion import MAPS_FILE, WEBMORPH_POINTS, affine_fit, learn_conversion, point_error
 from faceage_dist.faces.detection import find_mesh_points
 from faceage_dist.faces.landmark_files import read_points
-from faceage_dist.faces.markup import FACE_POINTS, MIRROR
+from faceage_dist.faces.markup import FACE_POINTS, LIPS, MIRROR
 from faceage_dist.faces.photo import read_photo
 
 FOLDS = 10
+WEBMORPH_LIPS = [*range(87, 94), *range(108, 103, -1)]
 IBUG_PREDICTOR = "face_recognition_models/models/shape_predictor_68_face_landmarks.dat"
 
 
@@ -73,7 +74,10 @@ def fit_london(folder: Path, mesh_map: np.ndarray) -> np.ndarray:
     paths = sorted(folder.glob("*.tem"))
     given = np.array([read_points(path) for path in paths])
     detected = np.array([mesh_map @ find_mesh_points(read_photo(path.with_suffix(".jpg"))) for path in paths])
-    return fit("webmorph", given, detected, np.arange(len(paths)), ridge=0.3)
+    conversion = fit("webmorph", given, detected, np.arange(len(paths)), ridge=0.3)
+    # The detector draws full and thin lips much alike, and both markups have the same twelve points around them.
+    conversion[LIPS] = np.eye(WEBMORPH_POINTS)[WEBMORPH_LIPS]
+    return conversion
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ def portrait(hair=(60, 42, 30), background=BACKGROUND, style="full", beard=False
     scalp = (np.hypot(x / width, np.minimum(y + 8, 0) / height) < 1) & (y < end) & ~head
     whiskers = head & (y > 37) & (y < 82) & (np.hypot(x / 18, (y - 52) / 6) > 1) & beard
     pixels = np.select([(scalp | whiskers)[..., None], head[..., None]], [hair, skin], background).astype(np.uint8)
+    pixels[np.hypot(x / 17, (y - 52) / 5) < 1] = np.multiply(skin, (0.9, 0.6, 0.7))
     if grey:
         pixels = cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     photo, points = Photo(pixels, grey, "portrait"), (REFERENCE[:FACE_POINTS] - BETWEEN_PUPILS + centre) * zoom

@@ -3,29 +3,26 @@
 from dataclasses import replace
 from functools import lru_cache
 
-import cv2
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, ward
 
 from faceage_dist.aging.greying import recolour_hair
 from faceage_dist.aging.mean_difference import mean_face
-from faceage_dist.aging.method import Task
-from faceage_dist.aging.methods import method_named
+from faceage_dist.aging.method import Change, Task
 from faceage_dist.aging.pipeline import AgedFace, render
-from faceage_dist.aging.subject import Subject
+from faceage_dist.aging.shaving import shaved
 from faceage_dist.database.averages import Group
 from faceage_dist.database.pairs import rank_within
 from faceage_dist.database.store import Database
-from faceage_dist.faces.face import decompose, sample_texture
+from faceage_dist.faces.face import decompose
 from faceage_dist.faces.hair import find_hair
 from faceage_dist.faces.hairstyle import Hairstyle, hairstyle_of, restyled
-from faceage_dist.faces.markup import FACE_POINTS, transform
+from faceage_dist.faces.markup import FACE_POINTS
 from faceage_dist.faces.regions import BEARD, ellipses, grown, ramp, soft
 from faceage_dist.faces.tone import blur, symmetric, without_lighting
 from faceage_dist.models.ages import growth
 from faceage_dist.models.morphable import Traits
-from faceage_dist.runtime.executor import Executor
-from faceage_dist.settings import Settings
+from faceage_dist.warp.nurbf import Nurbf
 
 _EXAMINED, _CLUSTERED, _PER_PERSON = 48, 30, 2
 _NEAR = 0.25
@@ -40,14 +37,13 @@ _SHARED = (1 - soft(grown(BEARD, 3), 2))[..., None] * np.array([1, 0, 0], np.flo
 """Of a cluster's tone. Its colour is its film's, and its moustaches would be a stain on a shaved lip."""
 
 
-def alternatives_for(
-    subject: Subject, target_age: float, database: Database, settings: Settings, executor: Executor, count: int
-) -> list[AgedFace]:
+def alternatives_for(task: Task, change: Change, nurbf: Nurbf | None, count: int) -> list[AgedFace]:
     """`count` pictures, the commonest style first. With fewer examples than that, clusters are used again."""
-    task = Task(subject, target_age, database, settings, executor)
-    change = method_named(settings.method)(task)
-    hair = find_hair(subject.photo.pixels, subject.face)
+    settings, database, target_age = task.settings, task.database, task.target_age
+    task = shaved(task) if settings.finish.hair else task
+    subject, hair = task.subject, task.hair
     own = hairstyle_of(hair)
+    hair_done = settings.model_copy(update={"finish": settings.finish.model_copy(update={"hair": False})})
     # Without a gender, baldness and beards must not be taken.
     gender = subject.gender or ("male" if own.beard > 0.7 else "female")
     most_receding = 3 + 30 * ramp(target_age, 20, 50) * (gender == "male")
@@ -68,21 +64,20 @@ def alternatives_for(
         pixels = subject.photo.pixels
         if settings.finish.hair:
             pixels = recolour_hair(
-                pixels, subject.face, subject.age, target_age + years, settings.texture_strength, subject.gender
+                pixels, subject.face, hair, subject.age, target_age + years, settings.texture_strength, subject.gender
             )
-        if subject.keep is not None:
-            pixels = cv2.blendLinear(subject.photo.pixels, pixels, subject.keep, 1 - subject.keep)
         showing = [styles[member] for member in members if styles[member].clear > _CLEAR]
         moves = to_usual + (1.2 * (_mean_reach(showing, usual_reach) - usual_reach) if showing else _THINNING * years)
         moves[0] = np.minimum(moves[0], most_receding)
-        pixels = restyled(pixels, hair, own, moves * min(settings.shape_strength, 1), subject.keep)
+        pixels = restyled(subject.kept(pixels), hair, own, moves * min(settings.shape_strength, 1), subject.keep)
 
         people = np.unique(database.catalog.person[rows[members]]).tolist()
         deviation = mean_face(task, rows[members], np.ones(len(members))) - usual_face
         # The fewer the people, the more their mean is a likeness of one of them, glasses and all.
         deviation = Traits(deviation.geometry, without_lighting(blur(deviation.tone, 2)) * _SHARED)
         deviation *= 0.7 * len(people) / (len(people) + 2)
-        aged = render(_on_photo(task, pixels), replace(change, traits=change.traits + deviation), variant=variant)
+        styled = replace(task, subject=subject.retouched(pixels), settings=hair_done)
+        aged = render(styled, replace(change, traits=change.traits + deviation), variant=variant, nurbf=nurbf)
         cluster = {
             "people": people,
             "size": len(members),
@@ -143,12 +138,3 @@ def _clusters(styles: list[Hairstyle], geometries: np.ndarray, count: int) -> li
     labels = np.arange(len(styles)) if len(styles) <= count else cut_tree(ward(np.array(features)), count).ravel()
     clusters = sorted((np.flatnonzero(labels == label) for label in np.unique(labels)), key=len, reverse=True)
     return [clusters[place % len(clusters)] for place in range(count)]
-
-
-def _on_photo(task: Task, pixels: np.ndarray) -> Task:
-    """The task for the subject's photo with its hair already done."""
-    subject, settings = task.subject, task.settings
-    texture, _ = sample_texture(pixels, transform(subject.face.to_photo, subject.face.geometry))
-    subject = replace(subject, photo=replace(subject.photo, pixels=pixels), face=replace(subject.face, texture=texture))
-    finish = settings.finish.model_copy(update={"hair": False})
-    return replace(task, subject=subject, settings=settings.model_copy(update={"finish": finish}))

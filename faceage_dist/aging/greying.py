@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from faceage_dist.faces.face import Face
-from faceage_dist.faces.hair import ACROSS, DOWN, Hair, find_hair
+from faceage_dist.faces.hair import ACROSS, DOWN, Hair
 from faceage_dist.faces.matting import Window, hair_matte, window_around
 from faceage_dist.faces.regions import BARE_SKIN, EYEBROWS, ramp, soft
 from faceage_dist.faces.strands import strands
@@ -23,13 +23,12 @@ def greyness(age: float) -> float:
 
 
 def recolour_hair(
-    pixels: np.ndarray, face: Face, source_age: float, target_age: float, strength: float, gender: str = ""
+    pixels: np.ndarray, face: Face, hair: Hair, source_age: float, target_age: float, strength: float, gender: str = ""
 ) -> np.ndarray:
     before, after = greyness(source_age), greyness(target_age)
     share = min(strength * abs(after - before) / max(1 - before if after > before else before, 0.2), 1)
     if share < 0.01:
         return pixels
-    hair = find_hair(pixels, face)
     # Shadow can pass for a beard, so the evidence counts by who the subject is.
     benefit = {"male": 2.5, "female": 0}.get(gender, 1) * (source_age >= _FIRST_BEARD)
     hair = replace(hair, beard=hair.beard * min(benefit, 1 / max(float(hair.beard.max()), 0.1)))
@@ -119,10 +118,10 @@ def _salted(density: np.ndarray, grain: np.ndarray) -> np.ndarray:
 
 
 def _grey(skin: np.ndarray, scene: np.ndarray, colourless: bool) -> np.ndarray:
-    """The log colour of grey hair in the photo's light."""
+    """The log colour of grey hair in the photo's light. A colourless print has one tint throughout."""
     lightest = np.exp(np.percentile(scene[:, 0], 97))
     brightness = np.log(min(0.4 * np.exp(skin[0]) + 0.4 * lightest, 1.7 * np.exp(skin[0]) + 20))
-    return np.array([brightness, *(_cast(skin, scene) + _IVORY) * (not colourless)], np.float32)
+    return np.array([brightness, *(skin[1:] if colourless else _cast(skin, scene) + _IVORY)], np.float32)
 
 
 def _coloured(picture: np.ndarray, window: Window, hair: Hair, face: Face, share: float) -> np.ndarray:
@@ -143,7 +142,7 @@ def _coloured(picture: np.ndarray, window: Window, hair: Hair, face: Face, share
     matte *= window.spread(1 - 0.8 * ramp(soft(alike, 3.5), 0, 0.5)) * (
         0.75 + 0.25 * window.spread(ramp(soft(hair.skin, 1.5), 0.5, 0))
     )
-    colour = np.array([0, *(_cast(skin, coarse[hair.seen]) + _BROWN) * (not face.grey)])
+    colour = np.array([0, *(skin[1:] if face.grey else _cast(skin, coarse[hair.seen]) + _BROWN)])
     shading = blur_within(logs[..., 0], matte + 1e-3, 2 * window.scale)
     # Dark hair shows its strands more strongly than white hair, and its shadows can't get much darker.
     darker = logs[..., 0] + np.minimum(young - 0.6 * level - 0.4 * shading, 0) * ramp(

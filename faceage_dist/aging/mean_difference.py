@@ -9,7 +9,7 @@ from faceage_dist.database.averages import Group, averages, mean_tone
 from faceage_dist.database.pairs import Pairs
 from faceage_dist.database.sums import contribution
 from faceage_dist.faces.regions import ramp
-from faceage_dist.faces.tone import symmetric
+from faceage_dist.faces.tone import symmetric, without_lighting
 from faceage_dist.models.ages import age_at, growth
 from faceage_dist.models.morphable import Traits
 
@@ -35,9 +35,12 @@ def mean_difference(task: Task, group: Group, count: int, alike: bool, from_pair
     """The pairs' mean change, with the age averages making up what their ages miss; without pairs, all of it."""
     averaged = difference_of_averages(task, group)
     basis, legs = task.examples(group, count, alike)
-    traits = sum((_beyond_averages(task, group, pairs) for pairs in legs if from_pairs), averaged.traits)
+    traits = averaged.traits
+    for beyond in (_beyond_averages(task, group, pairs) for pairs in legs if from_pairs):
+        # The broad shading of a few pairs is their lamps', and must not be kept with the averages'.
+        traits += Traits(beyond.geometry, without_lighting(beyond.tone)) if averaged.form else beyond
     record = averaged.record | {"basis": basis} | _describe(task, legs)
-    return Change(traits, record, tuple(legs), form=0 if legs and from_pairs else averaged.form)
+    return Change(traits, record, tuple(legs), form=averaged.form)
 
 
 def difference_of_averages(task: Task, group: Group) -> Change:

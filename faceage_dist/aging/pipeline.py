@@ -3,18 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import cv2
 import numpy as np
 
 from faceage_dist.aging.drift import split_drift
+from faceage_dist.aging.fading import faded_features
 from faceage_dist.aging.greying import recolour_hair
 from faceage_dist.aging.kin import toward_kin
 from faceage_dist.aging.likeness import onto_own_features, restored_features
 from faceage_dist.aging.local_warp import local_nurbf, reshaped
 from faceage_dist.aging.method import Change, Task
 from faceage_dist.aging.methods import method_named
+from faceage_dist.aging.neck import aged_neck
 from faceage_dist.aging.paint import paint_skin
 from faceage_dist.aging.reach import gains_to_reach_age
+from faceage_dist.aging.shaving import shaved
 from faceage_dist.aging.skin import confined, find_skin
 from faceage_dist.aging.skull import skull_growth
 from faceage_dist.aging.softening import softened_skin
@@ -43,6 +45,7 @@ class AgedFace:
     nurbf: Nurbf | None = None
     earlier: dict[int, np.ndarray] = field(default_factory=dict)
     """The picture at earlier generations of its evolution, where asked for."""
+    change: Change | None = None
 
 
 def age_subject(
@@ -62,11 +65,14 @@ def age_subject(
     return render(task, method(task), with_earlier)
 
 
-def render(task: Task, change: Change, with_earlier: bool = False, variant: int = 0) -> AgedFace:
-    """The picture of a change. Each `variant` takes its wrinkles from other photos."""
+def render(
+    task: Task, change: Change, with_earlier: bool = False, variant: int = 0, nurbf: Nurbf | None = None
+) -> AgedFace:
+    """The picture of a change. Each `variant` takes its wrinkles from other photos. A `nurbf` saves evolving one."""
+    task = shaved(task) if task.settings.finish.hair else task
     subject, face, settings, finish = task.subject, task.subject.face, task.settings, task.settings.finish
     skin = find_skin(face)
-    shape_gain, texture_gain = gains_to_reach_age(task) if finish.reach_age else (1.0, 1.0)
+    shape_gain, texture_gain = gains_to_reach_age(task, skin) if finish.reach_age else (1.0, 1.0)
 
     def fitted(traits: Traits) -> Traits:
         return confined(task.encoding.model.keep_expression(traits), skin, task, change.form)
@@ -75,7 +81,7 @@ def render(task: Task, change: Change, with_earlier: bool = False, variant: int 
     if finish.likeness:
         besides += restored_features(task)
     if finish.detail:
-        besides += softened_skin(task, skin)
+        besides += softened_skin(task, skin) + faded_features(task)
     if finish.skull:
         besides += skull_growth(face.geometry, subject.age, task.target_age)
 
@@ -88,17 +94,18 @@ def render(task: Task, change: Change, with_earlier: bool = False, variant: int 
 
     traits, drift = finished(change.traits)
     wrinkles = wrinkles_for(task, skin, face.geometry + traits.geometry, variant)
-    nurbf, warp_record = local_nurbf(task, change.examples)
+    nurbf, warp_record = (nurbf, {}) if nurbf else local_nurbf(task, change.examples)
     base = subject.photo.pixels
     if finish.hair:
-        base = recolour_hair(base, face, subject.age, task.target_age, settings.texture_strength, subject.gender)
+        base = recolour_hair(
+            base, face, task.hair, subject.age, task.target_age, settings.texture_strength, subject.gender
+        )
+    base = aged_neck(task, base, wrinkles)
 
     def picture(traits: Traits, drift: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         geometry = face.geometry + traits.geometry * settings.shape_strength
         pixels = paint_skin(base, face, traits.tone, drift, wrinkles, skin, settings.texture_strength)
-        if subject.keep is not None:
-            pixels = cv2.blendLinear(subject.photo.pixels, pixels, subject.keep, 1 - subject.keep)
-        return reshaped(task, pixels, geometry, nurbf), geometry
+        return reshaped(task, subject.kept(pixels), geometry, nurbf), geometry
 
     pixels, geometry = picture(traits, drift)
     earlier = {generation: picture(*finished(at))[0] for generation, at in change.earlier.items() if with_earlier}
@@ -106,4 +113,4 @@ def render(task: Task, change: Change, with_earlier: bool = False, variant: int 
     gains = {"shape": round(shape_gain, 2), "texture": round(texture_gain, 2)}
     record = change.record | warp_record | {"gains": gains, "wrinkles_from": wrinkles.donors}
     texture = sample_texture(pixels, landmarks)[0]
-    return AgedFace(pixels, geometry, landmarks[:FACE_POINTS], texture, task.target_age, record, nurbf, earlier)
+    return AgedFace(pixels, geometry, landmarks[:FACE_POINTS], texture, task.target_age, record, nurbf, earlier, change)

@@ -1,11 +1,11 @@
-"""The subject's own folds, dimples and stubble, which belong to their age and which the average's don't cancel."""
+"""The subject's own folds and dimples, which belong to their age and which the average's don't cancel."""
 
 import cv2
 import numpy as np
 
 from faceage_dist.aging.method import Task
 from faceage_dist.aging.skin import Skin
-from faceage_dist.faces.regions import BEARD, EYEBROWS, INNER_FACE, MOUTH, NOSTRILS, ellipses, grown, ramp, soft
+from faceage_dist.faces.regions import EYEBROWS, INNER_FACE, MOUTH, ellipses, grown, ramp, soft
 from faceage_dist.faces.tone import blur, blur_within
 from faceage_dist.models.morphable import Traits
 
@@ -14,7 +14,6 @@ _OUTGROWN = ((3, 15), (0.5, 0.2))
 """By the subject's age: an infant's folds are fat, and an adult's are there to stay."""
 _MARKS = (0.35, 0.15)
 _PLAIN_SKIN = INNER_FACE * (1 - soft(grown(EYEBROWS | MOUTH, 3) | ellipses(24, 2, 15, 7) | ellipses(0, 26, 17, 14), 2))
-_BEARD = soft(BEARD & ~grown(MOUTH | NOSTRILS, 1), 1.5)
 _FORM = 3
 """Shading broader than this is the form of the face, and its likeness."""
 
@@ -44,13 +43,7 @@ def _faint(lines: np.ndarray) -> np.ndarray:
 
 
 def _undone(task: Task, own: np.ndarray, skin: Skin) -> Traits:
-    subject, change = task.subject, Traits.none()
-    lines, stubble = (
-        own - blur_within(own, *around) for around in ((skin.bare, _FORM), (skin.bare * (1 - _BEARD), 14))
-    )
-    faint = skin.bare * _faint(lines[..., 0])
-    # A child has no beard, however dark it is.
-    shaved = _BEARD * skin.face * ramp(task.target_age, 18, 12) * (subject.gender != "female")
-    change.tone[:] = -rejuvenation(task) * (lines * (faint * (1 - shaved))[..., None] + stubble * shaved[..., None])
-    change.tone[..., 1:] *= not subject.face.grey
+    change, lines = Traits.none(), own - blur_within(own, skin.bare, _FORM)
+    change.tone[:] = -rejuvenation(task) * lines * (skin.bare * _faint(lines[..., 0]))[..., None]
+    change.tone[..., 1:] *= not task.subject.face.grey
     return change

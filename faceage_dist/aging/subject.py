@@ -1,11 +1,13 @@
 """The person to be aged, with all that is known of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from faceage_dist.database.store import Database
-from faceage_dist.faces.face import Face, decompose
+from faceage_dist.faces.face import Face, decompose, sample_texture
+from faceage_dist.faces.markup import transform
 from faceage_dist.faces.photo import Photo
 
 
@@ -36,6 +38,14 @@ class Subject:
     chosen: frozenset[str] = frozenset()
     """The only database people to take examples from, if any."""
     barred: frozenset[str] = frozenset()
+
+    def kept(self, pixels: np.ndarray) -> np.ndarray:
+        """An edited copy of the photo, with what must be kept put back."""
+        return pixels if self.keep is None else cv2.blendLinear(self.photo.pixels, pixels, self.keep, 1 - self.keep)
+
+    def retouched(self, pixels: np.ndarray) -> "Subject":
+        texture, _ = sample_texture(pixels, transform(self.face.to_photo, self.face.geometry))
+        return replace(self, photo=replace(self.photo, pixels=pixels), face=replace(self.face, texture=texture))
 
 
 def subject_from_row(database: Database, row: int) -> Subject:

@@ -8,17 +8,17 @@ import numpy as np
 
 from faceage_dist.aging.donors import ZONES, find_donors
 from faceage_dist.aging.method import Task
+from faceage_dist.aging.placement import SIZE, ZOOM
 from faceage_dist.aging.skin import Skin
 from faceage_dist.aging.softening import rejuvenation
 from faceage_dist.database.store import Database
 from faceage_dist.faces.face import sample_texture
-from faceage_dist.faces.markup import CANVAS, with_head
+from faceage_dist.faces.hair import on_canvas
+from faceage_dist.faces.markup import with_head
 from faceage_dist.faces.quality import line_field
 from faceage_dist.faces.regions import DOWN, EYE_OPENINGS, SKIN, ellipses, grown, ramp, soft
 from faceage_dist.faces.tone import blur, blur_within, fringe, log_colour, tone_of
 
-ZOOM = 2
-SIZE = (CANVAS[1] * ZOOM, CANVAS[0] * ZOOM)
 # The shadows beside a nose belong to its shape and its light, not to its age.
 _SKIN = cv2.resize((SKIN & ~grown(EYE_OPENINGS, 2) & ~ellipses(8, 22, 6, 13)).astype(np.float32), SIZE)
 _LINED = _SKIN * cv2.resize(ramp(DOWN, -42, -36), SIZE)
@@ -37,6 +37,8 @@ _MOST_ON_DARK_SKIN = 2.2
 class Wrinkles:
     relief: np.ndarray
     """Log brightness to add, on a canvas ZOOM times the usual size."""
+    everywhere: np.ndarray
+    """The same, also where the subject's skin is hidden."""
     own_gain: float
     """The share by which the photo's own fine relief grows; negative smooths it."""
     donors: tuple[str, ...] = ()
@@ -48,7 +50,7 @@ def wrinkles_for(task: Task, skin: Skin, geometry: np.ndarray, variant: int = 0)
     depth = strength * np.interp(target, _AGES, _DEPTHS) * min(task.span / 0.5, 1)
     relief = np.zeros(SIZE[::-1], np.float32)
     if depth <= 0 or not (donors := find_donors(task, geometry)):
-        return Wrinkles(relief, -0.5 * rejuvenation(task))
+        return Wrinkles(relief, relief, -0.5 * rejuvenation(task))
     chosen = [np.roll(rows, -variant * len(_SHARES))[: len(_SHARES)].tolist() for rows in donors.ranked]
     for zone, rows in zip(_ZONES, chosen, strict=True):
         for share, row in zip(_SHARES, rows, strict=False):
@@ -62,9 +64,11 @@ def wrinkles_for(task: Task, skin: Skin, geometry: np.ndarray, variant: int = 0)
     depths = depth * (_ZONE_DEPTHS[0] + (_ZONE_DEPTHS[1] - _ZONE_DEPTHS[0]) * ramp(target, 45, 65))
     gains = np.minimum(depths / (found + 1e-6), _MOST_DEEPENED).astype(np.float32)
     people = sorted({str(task.database.catalog.person[row]) for rows in chosen for row in rows})
-    return Wrinkles(
-        relief * np.tensordot(gains, _ZONES, 1) * cv2.resize(skin.bare, SIZE), 0.6 * weathering, tuple(people)
-    )
+    relief *= np.tensordot(gains, _ZONES, 1)
+    relief = _limited(relief, 0.4, 0.3)  # any deeper, a crease looks like a scar
+    # A fair fringe is too like skin for the canvas to tell, but not for the whole head's colours.
+    bare = skin.bare * (1 - on_canvas(task.hair.scalp, task.subject.face))
+    return Wrinkles(relief * cv2.resize(bare, SIZE), relief, 0.6 * weathering, tuple(people))
 
 
 def _along(relief: np.ndarray, grain: np.ndarray) -> np.ndarray:
@@ -85,5 +89,9 @@ def _relief(database: Database, row: int) -> np.ndarray:
     skin *= ramp(np.abs(blur(brightness, ZOOM) - blur_within(brightness, skin, 12 * ZOOM)), 0.6, 0.35)
     relief = (brightness - blur_within(brightness, skin, 3 * ZOOM)) * skin * ramp(soft(skin, ZOOM), 0.5, 0.95)
     # Ridges are held back more than creases: their shine is the donor's light.
-    limit = np.where(relief > 0, np.float32(0.12), np.float32(0.3))
+    return _limited(relief, 0.12, 0.3)
+
+
+def _limited(relief: np.ndarray, highest: float, deepest: float) -> np.ndarray:
+    limit = np.where(relief > 0, np.float32(highest), np.float32(deepest))
     return np.tanh(relief / limit) * limit

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from faceage_dist.faces.face import Face
+from faceage_dist.faces.face import Face, sample_texture
 from faceage_dist.faces.markup import BETWEEN_PUPILS, BROWS, EARS, JAW, LIPS, SKULL
 from faceage_dist.faces.regions import grown, ramp, soft
 from faceage_dist.faces.tone import blur_within, log_colour
@@ -72,6 +72,10 @@ def find_hair(pixels: np.ndarray, face: Face) -> Hair:
     return Hair(
         scalp, _beard(tone, points, skin_colour[0]) * (1 - scalp), brows, skin, outlined, colours, seen, to_photo
     )
+
+
+def on_canvas(weights: np.ndarray, face: Face) -> np.ndarray:
+    return sample_texture(weights.astype(np.float32), (face.geometry - _CORNER) / _STEP)[0].clip(0, 1)
 
 
 def _sampled(pixels: np.ndarray, to_photo: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

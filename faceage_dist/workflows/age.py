@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from faceage_dist.aging.method import Task
 from faceage_dist.aging.methods import method_named
 from faceage_dist.aging.pipeline import AgedFace, age_subject
 from faceage_dist.aging.subject import Subject
@@ -135,11 +136,11 @@ def age_with_alternatives(
     earlier_at: Container[float] = (),
 ) -> tuple[AgedFace, list[AgedFace]]:
     aged = age_subject(subject, target, database, settings, executor, with_earlier=target in earlier_at)
-    if not count or target == subject.age:
+    if not count or aged.change is None:
         return aged, []
     from faceage_dist.aging.alternatives import alternatives_for
 
-    return aged, alternatives_for(subject, target, database, settings, executor, count)
+    return aged, alternatives_for(Task(subject, target, database, settings, executor), aged.change, aged.nurbf, count)
 
 
 def _summary(

@@ -5,7 +5,6 @@ import cv2
 import numpy as np
 import pytest
 
-from faceage_dist.aging.alternatives import alternatives_for
 from faceage_dist.aging.subject import Subject
 from faceage_dist.database.writing import Entry, add_entries
 from faceage_dist.faces.hair import find_hair
@@ -13,6 +12,7 @@ from faceage_dist.faces.hairstyle import ANGLES, hairstyle_of, restyled
 from faceage_dist.faces.photo import encode_picture
 from faceage_dist.runtime.executor import InProcess
 from faceage_dist.settings import make_settings
+from faceage_dist.workflows.age import age_with_alternatives
 from tests.portraits import portrait
 
 SETTINGS = make_settings({"preset": "fast", "method": "prototype", "finish.reach_age": False})
@@ -42,7 +42,7 @@ def database(tmp_path_factory):
 
 
 def alternatives(database, count=2, **known):
-    return alternatives_for(replace(SUBJECT, **known), 55, database, SETTINGS, InProcess(), count)
+    return age_with_alternatives(replace(SUBJECT, **known), 55, database, SETTINGS, InProcess(), count)[1]
 
 
 def people(aged):

@@ -4,12 +4,14 @@ import pytest
 
 from faceage_dist.aging.greying import recolour_hair
 from faceage_dist.faces.face import decompose
+from faceage_dist.faces.hair import find_hair
 from faceage_dist.faces.photo import Photo
 from tests.portraits import BACKGROUND, portrait
 
 
-def recoloured(drawn, source=25, target=75, strength=1):
-    return recolour_hair(drawn.photo.pixels, drawn.face, source, target, strength)
+def recoloured(drawn, source=25, target=75, strength=1, gender=""):
+    pixels = drawn.photo.pixels
+    return recolour_hair(pixels, drawn.face, find_hair(pixels, drawn.face), source, target, strength, gender)
 
 
 def inner(mask):
@@ -54,7 +56,7 @@ def test_a_beard_greys():
 @pytest.mark.parametrize(("age", "gender"), [(25, "female"), (8, "male")])
 def test_a_dark_chin_of_a_woman_or_a_child_is_no_beard(age, gender):
     drawn = portrait(beard=True)
-    picture = recolour_hair(drawn.photo.pixels, drawn.face, age, 75, 1, gender)
+    picture = recoloured(drawn, source=age, gender=gender)
     assert np.array_equal(picture[drawn.beard], drawn.photo.pixels[drawn.beard])
 
 
@@ -82,4 +84,4 @@ def test_a_crop_without_hair_is_left_alone():
     corner = (drawn.points.min(axis=0) + 15).astype(int)
     pixels = drawn.photo.pixels[corner[1] : corner[1] + 90, corner[0] : corner[0] + 110]
     face = decompose(Photo(pixels, False, "crop"), drawn.points - corner)
-    assert np.array_equal(recolour_hair(pixels, face, 25, 75, 1), pixels)
+    assert np.array_equal(recolour_hair(pixels, face, find_hair(pixels, face), 25, 75, 1), pixels)

@@ -84,6 +84,12 @@ def test_a_grey_photo_stays_grey(portrait, aged):
     assert np.ptp(pixels, axis=2).max() <= 1
 
 
+def test_a_sepia_print_keeps_its_tint_in_skin_and_hair(portrait, aged):
+    sepia = np.rint(cv2.cvtColor(portrait[0], cv2.COLOR_RGB2GRAY)[..., None] * [1, 0.87, 0.7]).astype(np.uint8)
+    red, _, blue = cv2.split(aged(sepia, portrait[1], to=65).pixels.astype(float))
+    assert np.percentile((red / (blue + 1))[red > 80], 0.5) > 1.28
+
+
 def test_landmarks_past_the_border_work(portrait, aged):
     bottom = int(portrait[1][7, 1]) - 6
     pixels = portrait[0][:bottom]

@@ -108,3 +108,10 @@ def test_webmorph_points_agree_with_detected_ones(real_data, person):
     photo = read_photo(real_data / f"london/{person}_03.jpg")
     converted = to_face_points(read_points(real_data / f"london/{person}_03.tem"), photo, person)
     assert point_error(converted, find_face_points(photo)) < 0.03
+
+
+@pytest.mark.real_photos
+def test_webmorph_lips_stay_where_they_were_placed(real_data):
+    given = read_points(real_data / "london/001_03.tem")
+    converted = to_face_points(given, read_photo(real_data / "london/001_03.jpg"), "001")
+    assert np.allclose(converted[[48, 51, 54, 57]], given[[87, 90, 93, 106]])
