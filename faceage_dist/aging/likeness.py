@@ -11,6 +11,7 @@ from faceage_dist.models.morphable import Traits
 _BAND_SIGMAS = (1.2, 3)
 _CLEAR_BANDS = np.array([0.073, 0.116])
 """The mean size of each band around the features, in a clear photo: 1.3 times the median of UTKFace's young adults."""
+_IN_AND_OUT_OF_FOCUS = (0.56, 0.36)
 _MOST_RESTORED = 1.5
 _USUAL_CONTRAST = 0.13
 _AROUND_FEATURES = grown(FEATURES, 3) & (DOWN > -12)
@@ -19,9 +20,8 @@ _RESTORED_WHEN_YOUNGER = soft(FEATURES, 1.5)
 
 def restored_features(task: Task) -> Traits:
     """More contrast for the subject's own features, band by band, which the change would drown in a faded photo."""
-    brightness = np.ascontiguousarray(task.own_tone[..., 0])
-    bands = -np.diff([brightness, *(blur(brightness, sigma) for sigma in _BAND_SIGMAS)], axis=0)
-    gains = np.clip(_CLEAR_BANDS / (np.abs(bands[:, _AROUND_FEATURES]).mean(axis=1) + 1e-4), 1, _MOST_RESTORED) - 1
+    bands, sizes = _bands(task)
+    gains = np.clip(_CLEAR_BANDS / sizes, 1, _MOST_RESTORED) - 1
     # Features pale in old age, and next to the photo's own age the picture must meet the photo.
     share = (1 - 0.6 * ramp(task.target_age, 45, 70)) * min(abs(task.span) / 0.25, 1)
     change = Traits.none()
@@ -29,6 +29,22 @@ def restored_features(task: Task) -> Traits:
         INNER_FACE if task.span > 0 else _RESTORED_WHEN_YOUNGER
     )
     return change
+
+
+def in_own_focus(task: Task, relief: np.ndarray, zoom: int) -> np.ndarray:
+    """New lines as soft as the photo: on a blurred one, sharp lines look drawn."""
+    fine, coarse = _bands(task)[1]
+    if (sigma := zoom * float(ramp(fine / coarse, *_IN_AND_OUT_OF_FOCUS))) < 0.2:
+        return relief
+    softened = blur(relief, sigma)
+    return softened * np.sqrt(relief.std() / (softened.std() + 1e-9))
+
+
+def _bands(task: Task) -> tuple[np.ndarray, np.ndarray]:
+    """The subject's finest two bands of brightness, and their mean sizes around the features."""
+    brightness = np.ascontiguousarray(task.own_tone[..., 0])
+    bands = -np.diff([brightness, *(blur(brightness, sigma) for sigma in _BAND_SIGMAS)], axis=0)
+    return bands, np.abs(bands[:, _AROUND_FEATURES]).mean(axis=1) + 1e-4
 
 
 def onto_own_features(task: Task, tone: np.ndarray) -> np.ndarray:

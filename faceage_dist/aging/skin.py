@@ -104,8 +104,8 @@ def confined(change: Traits, skin: Skin, task: Task, form: float) -> Traits:
     tone *= skin.face[..., None]
     geometry = change.geometry.copy()
     for eye, pupil, opening in zip(EYES, PUPILS, skin.eye_opening, strict=True):
-        # Lids close in proportion, or those of a narrow eye would cross.
+        # A wide eye has most to lose, and the lids of a narrow one would cross.
         lids, centre = [eye[1], eye[3]], geometry[[eye[1], eye[3]]].mean(axis=0)
-        geometry[lids] = centre + (geometry[lids] - centre) * min(opening, 1.2)
+        geometry[lids] = centre + (geometry[lids] - centre) * (min(opening, 1.4) ** 2 if task.span > 0 else min(opening, 1.2))
         geometry[pupil] = centre
     return Traits(geometry, tone)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from faceage_dist.aging.donors import ZONES, find_donors
+from faceage_dist.aging.likeness import in_own_focus
 from faceage_dist.aging.method import Task
 from faceage_dist.aging.placement import SIZE, ZOOM
 from faceage_dist.aging.skin import Skin
@@ -66,6 +67,7 @@ def wrinkles_for(task: Task, skin: Skin, geometry: np.ndarray, variant: int = 0)
     people = sorted({str(task.database.catalog.person[row]) for rows in chosen for row in rows})
     relief *= np.tensordot(gains, _ZONES, 1)
     relief = _limited(relief, 0.4, 0.3)  # any deeper, a crease looks like a scar
+    relief = in_own_focus(task, relief, ZOOM)
     # A fair fringe is too like skin for the canvas to tell, but not for the whole head's colours.
     bare = skin.bare * (1 - on_canvas(task.hair.scalp, task.subject.face))
     return Wrinkles(relief * cv2.resize(bare, SIZE), relief, 0.6 * weathering, tuple(people))
