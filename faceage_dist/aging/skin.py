@@ -106,6 +106,7 @@ def confined(change: Traits, skin: Skin, task: Task, form: float) -> Traits:
     for eye, pupil, opening in zip(EYES, PUPILS, skin.eye_opening, strict=True):
         # A wide eye has most to lose, and the lids of a narrow one would cross.
         lids, centre = [eye[1], eye[3]], geometry[[eye[1], eye[3]]].mean(axis=0)
-        geometry[lids] = centre + (geometry[lids] - centre) * (min(opening, 1.4) ** 2 if task.span > 0 else min(opening, 1.2))
+        share = min(opening, 1.4) ** 2 if task.span > 0 else min(opening, 1.2)
+        geometry[lids] = centre + (geometry[lids] - centre) * share
         geometry[pupil] = centre
     return Traits(geometry, tone)
