@@ -31,7 +31,7 @@ _ALIGNMENT = 64
 class Held(NamedTuple):
     arrays: Arrays
     private_bytes: int
-    """None of a mapped file, which the processes of a machine share."""
+    """None of a mapped file or of the object store, which the processes of a machine share."""
 
 
 _remembered: OrderedDict[tuple[str, str, str], Held] = OrderedDict()
@@ -54,6 +54,22 @@ def cached(folder: Folder, revision: Revision, name: str, compute: Compute) -> A
             while len(_remembered) > 1 and _over_budget():
                 _remembered.popitem(last=False)
     return dict(held.arrays)
+
+
+def unshared(folder: Folder, revision: Revision) -> dict[str, Arrays]:
+    """By name, the caches of which this process holds a copy of its own."""
+    with _guard:
+        return {
+            name: held.arrays
+            for (url, held_revision, name), held in _remembered.items()
+            if held.private_bytes and (url, held_revision) == (folder.url, revision.name)
+        }
+
+
+def adopt(folder: Folder, revision: Revision, caches: Mapping[str, Arrays]) -> None:
+    """Use caches that lie in shared memory."""
+    with _guard:
+        _remembered.update({(folder.url, revision.name, name): Held(arrays, 0) for name, arrays in caches.items()})
 
 
 def _over_budget() -> bool:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -39,6 +39,8 @@ class Database:
 
     folder: Folder
     state: Revision
+    carried: Mapping[str, dict[str, np.ndarray]] = field(default_factory=dict, compare=False, repr=False)
+    """Caches that travel with it to workers."""
 
     @staticmethod
     def open(location: Location, revision: str | None = None) -> "Database":
@@ -57,7 +59,7 @@ class Database:
         return _unpickled(self.folder, self.state)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.folder, self.state)
+        return _arrived, (self.folder, self.state, self.carried)
 
     def __hash__(self) -> int:
         return hash(self.revision)
@@ -231,6 +233,13 @@ class Database:
 def _check_not_erased(folder: Folder, state: Revision, head: Revision) -> None:
     if state.number < head.erased:
         raise InputError(f"{folder}: revision {state.name} was erased when a person was removed; start again")
+
+
+def _arrived(folder: Folder, state: Revision, carried: Mapping[str, dict[str, np.ndarray]]) -> Database:
+    from faceage_dist.database.caches import adopt
+
+    adopt(folder, state, carried)
+    return _unpickled(folder, state)
 
 
 @lru_cache(maxsize=4)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from faceage_dist.workflows.batch_summary import write_summary
 from faceage_dist.workflows.batch_worker import Common, age_row
 from faceage_dist.workflows.databases import open_database
 from faceage_dist.workflows.examples import chosen_and_barred, parse_examples
+from faceage_dist.workflows.preparation import for_workers
 from faceage_dist.workflows.subjects import note_unknown_groups
 
 # Up to here, threads finish before Ray's actors would be warm.
@@ -81,6 +83,7 @@ def age_batch(
         if ray is None:  # a row that has killed a worker would kill this process
             ray = len(work) > TINY_BATCH or not run.results.crashed.isdisjoint(work)
         with open_executor(ray and bool(work), address if work else None, workers, [database.location]) as executor:
+            common = replace(common, database=for_workers(database, executor))
             run.complete(age_row, common, orders, executor, "Aging")
         summary = write_summary(run, database, settings, reused=len(orders) - len(pending))
         _remove_replaced_pictures(run, orders.requests)

@@ -1,16 +1,18 @@
-"""Fit, once after an import, what every later job would otherwise wait for."""
+"""Fit or load, once, what every face of a job would otherwise wait for."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
+from faceage_dist.database.caches import unshared
 from faceage_dist.database.encoding import encoding_of
 from faceage_dist.database.estimators import estimator
 from faceage_dist.database.population import Population
 from faceage_dist.database.store import Database
-from faceage_dist.database.sums import band_summary, cells_of
+from faceage_dist.database.sums import band_summary, cells_of, census_of
 from faceage_dist.errors import InputError
-from faceage_dist.runtime.executor import InProcess
+from faceage_dist.runtime.executor import Executor, InProcess
 from faceage_dist.runtime.progress import progress
 from faceage_dist.runtime.threads import single_threaded
 
@@ -30,3 +32,15 @@ def prepare(database: Database, threads: int = 1) -> None:
     if population.usable.sum() >= _SLOW_TO_FIT:
         with suppress(InputError):  # many photos of too few people
             estimator(database)
+
+
+def for_workers(database: Database, executor: Executor) -> Database:
+    """With the caches that can't be mapped from a disk: in Ray's object store, a machine's actors share one copy."""
+    if isinstance(executor, InProcess):
+        return database
+    cells_of(database)  # any cache shows whether they can be mapped
+    if not unshared(database.folder, database.state):
+        return database
+    prepare(database)
+    _ = database.geometry, census_of(Population(database))
+    return replace(database, carried=unshared(database.folder, database.state))

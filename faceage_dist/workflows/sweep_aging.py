@@ -33,6 +33,7 @@ from faceage_dist.runtime.executor import Executor, InProcess
 from faceage_dist.runtime.progress import progress, say
 from faceage_dist.runtime.results import Outcome, Results
 from faceage_dist.settings import Settings, make_settings
+from faceage_dist.workflows.preparation import for_workers
 from faceage_dist.workflows.sweep_file import Cell, Sweep
 
 RENDER_SETTINGS = {"shape_strength", "texture_strength", "warp", "ga", "finish"}
@@ -82,7 +83,7 @@ class AgingStudy:
 
     def shared(self, executor: Executor) -> Scorer:
         readings = read_real_photos(self._database, executor, self._pairs) if self._judged else None
-        return Scorer(self._database, readings)
+        return Scorer(for_workers(self._database, executor), readings)
 
     @staticmethod
     def work(scorer: Scorer, item: Item) -> Outcome:
