@@ -41,7 +41,7 @@ def alternatives_for(task: Task, change: Change, nurbf: Nurbf | None, count: int
     """`count` pictures, the commonest style first. With fewer examples than that, clusters are used again."""
     settings, database, target_age = task.settings, task.database, task.target_age
     task = shaved(task) if settings.finish.hair else task
-    subject, hair = task.subject, task.hair
+    subject, hair = task.subject, task.subject.hair
     own = hairstyle_of(hair)
     hair_done = settings.model_copy(update={"finish": settings.finish.model_copy(update={"hair": False})})
     # Without a gender, baldness and beards must not be taken.

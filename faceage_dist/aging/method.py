@@ -14,7 +14,6 @@ from faceage_dist.database.encoding import Encoding, encoding_of
 from faceage_dist.database.pairs import Pairs, Search
 from faceage_dist.database.population import Population
 from faceage_dist.database.store import Database
-from faceage_dist.faces.hair import Hair, find_hair
 from faceage_dist.faces.tone import tone_of
 from faceage_dist.models.ages import growth
 from faceage_dist.models.morphable import Code, Traits
@@ -53,10 +52,6 @@ class Task:
     @cached_property
     def own_tone(self) -> np.ndarray:
         return tone_of(self.subject.face.texture)
-
-    @cached_property
-    def hair(self) -> Hair:
-        return find_hair(self.subject.photo.pixels, self.subject.face)
 
     @cached_property
     def usual_tone(self) -> np.ndarray:

@@ -28,8 +28,8 @@ def aged_neck(task: Task, pixels: np.ndarray, wrinkles: Wrinkles) -> np.ndarray:
         return pixels
     jaw = subject.face.geometry[JAW] - BETWEEN_PUPILS
     across, below = ACROSS - float(jaw[3:12, 0].mean()), DOWN - float(jaw[7, 1])
-    weights = _bare(task.hair, subject.face) * _neck(jaw, across, below)
-    if (window := window_around(weights > 0.02, task.hair, pixels.shape)) is None:
+    weights = _bare(subject.hair, subject.face) * _neck(jaw, across, below)
+    if (window := window_around(weights > 0.02, subject.hair, pixels.shape)) is None:
         return pixels
     picture = window.read(pixels)
     x, y = window.spread(across), window.spread(below + _SAG * across**2)

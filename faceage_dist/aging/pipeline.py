@@ -98,7 +98,7 @@ def render(
     base = subject.photo.pixels
     if finish.hair:
         base = recolour_hair(
-            base, face, task.hair, subject.age, task.target_age, settings.texture_strength, subject.gender
+            base, face, subject.hair, subject.age, task.target_age, settings.texture_strength, subject.gender
         )
     base = aged_neck(task, base, wrinkles)
 

@@ -70,7 +70,7 @@ def _beard(task: Task, clean: np.ndarray) -> np.ndarray:
     dark = ramp(blur(clean[..., 0] - own, 0.8), 0.12, 0.35)
     roughness = cv2.medianBlur(np.abs(own - blur(own, 1)), 5)
     rough = ramp(roughness / (np.median(roughness[BARE_SKIN]) + 0.002), 1.3, 2.6)
-    found = on_canvas(task.hair.beard, task.subject.face)
+    found = on_canvas(task.subject.hair.beard, task.subject.face)
     bearded = float(ramp(found.max(), 0.3, 0.8))
     rough *= np.maximum(_NO_EDGES, bearded * (1 - _FACE))
     hairy = np.maximum(dark, rough) * np.maximum(_FACE, bearded * _UNDER_JAW) * _LOWER_FACE

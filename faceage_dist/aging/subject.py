@@ -1,12 +1,14 @@
 """The person to be aged, with all that is known of them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from faceage_dist.database.store import Database
 from faceage_dist.faces.face import Face, decompose, sample_texture
+from faceage_dist.faces.hair import Hair, find_hair
 from faceage_dist.faces.markup import transform
 from faceage_dist.faces.photo import Photo
 
@@ -38,6 +40,10 @@ class Subject:
     chosen: frozenset[str] = frozenset()
     """The only database people to take examples from, if any."""
     barred: frozenset[str] = frozenset()
+
+    @cached_property
+    def hair(self) -> Hair:
+        return find_hair(self.photo.pixels, self.face)
 
     def kept(self, pixels: np.ndarray) -> np.ndarray:
         """An edited copy of the photo, with what must be kept put back."""

@@ -69,7 +69,7 @@ def wrinkles_for(task: Task, skin: Skin, geometry: np.ndarray, variant: int = 0)
     relief = _limited(relief, 0.4, 0.3)  # any deeper, a crease looks like a scar
     relief = in_own_focus(task, relief, ZOOM)
     # A fair fringe is too like skin for the canvas to tell, but not for the whole head's colours.
-    bare = skin.bare * (1 - on_canvas(task.hair.scalp, task.subject.face))
+    bare = skin.bare * (1 - on_canvas(task.subject.hair.scalp, task.subject.face))
     return Wrinkles(relief * cv2.resize(bare, SIZE), relief, 0.6 * weathering, tuple(people))
 
 
