@@ -3,6 +3,7 @@ import pytest
 
 from faceage_dist.aging.pipeline import age_subject
 from faceage_dist.database.caches import unshared
+from faceage_dist.runtime.pool import open_executor
 from faceage_dist.settings import Settings
 from faceage_dist.workflows.databases import import_photos, open_database
 from faceage_dist.workflows.preparation import for_workers
@@ -21,7 +22,8 @@ def age_a_stranger(database, target_age):
 def test_actors_hold_no_averages_of_their_own_from_s3(s3_url, ray_executor, tmp_path):
     import_photos(write_people(tmp_path / "people", 4, (20, 50)), f"{s3_url}/carried")
     database = open_database(f"{s3_url}/carried")
-    [(pixels, own)] = ray_executor.map(age_a_stranger, for_workers(database, ray_executor), [50])
+    with open_executor(ray=True, workers=1) as executor:  # a new pool, which is given the server's credentials
+        [(pixels, own)] = executor.map(age_a_stranger, for_workers(database, executor), [50])
     expected, the_drivers = age_a_stranger(database, 50)
     assert np.array_equal(pixels, expected)
     large = {name for name in the_drivers if name.startswith(("band-", "geometry", "face-"))}
