@@ -13,7 +13,6 @@ from PIL import Image
 
 from faceage_dist import age, make_settings
 from faceage_dist.evaluation.judges import Judges
-from faceage_dist.faces.markup import FACE_POINTS, transform
 from faceage_dist.report.pictures import head_window
 from faceage_dist.report.strip import strip
 
@@ -44,9 +43,8 @@ def main() -> None:
             settings=make_settings({"method": arguments.method}),
         )
         face, aged = result.subject.face, result.faces[0]
-        points = transform(face.to_photo, face.geometry[:FACE_POINTS])
         readings.append(judges.age(aged.pixels, aged.landmarks))
-        originals.append(judges.identity(result.subject.photo.pixels, points))
+        originals.append(judges.identity(result.subject.photo.pixels, face.points))
         identities.append(judges.identity(aged.pixels, aged.landmarks))
         heads.append(aged.pixels[head_window(aged.pixels.shape, face.to_photo)].copy())
 

@@ -10,7 +10,7 @@ from faceage_dist.faces.hair import ACROSS, DOWN, Hair
 from faceage_dist.faces.matting import Window, hair_matte, window_around
 from faceage_dist.faces.regions import BARE_SKIN, EYEBROWS, ramp, soft
 from faceage_dist.faces.strands import strands
-from faceage_dist.faces.tone import BLACK, blur, blur_within, log_colour
+from faceage_dist.faces.tone import BLACK, blur, blur_within, log_colour, mean_skin
 
 _FIRST_BEARD, _FIRST_GREY, _ALL_GREY = 15, 28, 80
 _SKIN_IN_WHITE_LIGHT = np.array([0.27, -0.14], np.float32)
@@ -42,7 +42,7 @@ def recolour_hair(
 
 def _greyed(picture: np.ndarray, window: Window, hair: Hair, face: Face, share: float) -> np.ndarray:
     coarse = log_colour(hair.colours)
-    skin = log_colour(face.texture)[BARE_SKIN].mean(axis=0)
+    skin = mean_skin(face.texture)
     grey, scale = _grey(skin, coarse[hair.seen], face.grey), window.scale
     matte, pure = hair_matte(picture, window, hair)
     brightness = _brightness(pure)

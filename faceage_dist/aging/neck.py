@@ -10,8 +10,8 @@ from faceage_dist.faces.face import Face
 from faceage_dist.faces.hair import ACROSS, DOWN, Hair
 from faceage_dist.faces.markup import BETWEEN_PUPILS, JAW
 from faceage_dist.faces.matting import window_around
-from faceage_dist.faces.regions import BARE_SKIN, ramp, soft
-from faceage_dist.faces.tone import BLACK, blur, log_colour
+from faceage_dist.faces.regions import ramp, soft
+from faceage_dist.faces.tone import BLACK, blur, log_colour, mean_skin
 
 _AGES = (35, 80)
 _FOREHEAD = np.s_[60 * ZOOM : 81 * ZOOM, 50 * ZOOM : 110 * ZOOM]
@@ -54,7 +54,7 @@ def aged_neck(task: Task, pixels: np.ndarray, wrinkles: Wrinkles) -> np.ndarray:
 
 def _bare(hair: Hair, face: Face) -> np.ndarray:
     """What has the cheeks' colour, in light or shadow. Without colour, only what was classed as skin."""
-    tone = log_colour(hair.colours) - log_colour(face.texture)[BARE_SKIN].mean(axis=0)
+    tone = log_colour(hair.colours) - mean_skin(face.texture)
     alike = ramp(np.hypot(tone[..., 1], tone[..., 2]), 0.22, 0.13) * ramp(np.abs(tone[..., 0] + 0.3), 0.95, 0.65)
     skin = (hair.skin if face.grey else alike) * hair.seen * (1 - hair.scalp) * (1 - hair.beard)
     return ramp(soft(skin, 1), 0.55, 0.95)

@@ -58,9 +58,8 @@ def age_subject(
 ) -> AgedFace:
     method, face = method_named(settings.method), subject.face
     if target_age == subject.age:
-        landmarks = transform(face.to_photo, face.geometry[:FACE_POINTS])
         record = {"basis": "unchanged"}
-        return AgedFace(subject.photo.pixels, face.geometry, landmarks, face.texture, target_age, record)
+        return AgedFace(subject.photo.pixels, face.geometry, face.points, face.texture, target_age, record)
     task = Task(subject, target_age, database, settings, executor or InProcess())
     return render(task, method(task), with_earlier)
 

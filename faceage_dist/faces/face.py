@@ -39,6 +39,11 @@ class Face:
     grey: bool
     """Whether the face has no colours of its own. It may be tinted, and the rest of the photo in colour."""
 
+    @property
+    def points(self) -> np.ndarray:
+        """The (68, 2) face points in the photo."""
+        return transform(self.to_photo, self.geometry[:FACE_POINTS])
+
 
 def decompose(photo: Photo, face_points: np.ndarray) -> Face:
     to_photo = similarity(REFERENCE[:FACE_POINTS], face_points)

@@ -20,6 +20,11 @@ def log_colour(pixels: np.ndarray) -> np.ndarray:
     return cv2.transform(cv2.LUT(np.ascontiguousarray(pixels), _LOGS), _FROM_RGB)
 
 
+def mean_skin(texture: np.ndarray) -> np.ndarray:
+    """The `log_colour` of a texture's cheeks and nose."""
+    return log_colour(texture)[BARE_SKIN].mean(axis=0)
+
+
 def tone_of(texture: np.ndarray) -> np.ndarray:
     """`log_colour` of a texture, zero on its average skin."""
     logs = log_colour(texture)

@@ -13,7 +13,6 @@ from faceage_dist.aging.subject import Subject
 from faceage_dist.database.labels import parse_age
 from faceage_dist.database.store import Database
 from faceage_dist.errors import InputError
-from faceage_dist.faces.markup import FACE_POINTS, transform
 from faceage_dist.runtime.executor import Executor, InProcess
 from faceage_dist.runtime.outputs import output_folder
 from faceage_dist.runtime.pool import open_executor, open_when_needed
@@ -111,8 +110,7 @@ def age(
     inputs = described_inputs(subject, face, points, also, relatives, mask)
     result = AgeResult(subject, list(faces), list(others), _summary(subject, inputs, faces, database, settings))
     if folder is not None:
-        face_points = transform(subject.face.to_photo, subject.face.geometry[:FACE_POINTS])
-        owner = Owner(inputs["photo"]["digest"], face_points)
+        owner = Owner(inputs["photo"]["digest"], subject.face.points)
         folder = owner.free_folder(folder) if keep_others else folder
         read = [subject.photo, mask, *(as_photo(other.photo) for other in (*also, *relatives))]
         names = [picture.name for picture in read if picture]
